@@ -1,0 +1,33 @@
+"""Prints the tables of docs/benchmarks.md."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from . import drift, first_paper
+from .measuring import SHARED_DATA, Sensift
+
+# Each with whether it needs the real data.
+BENCHMARKS = {
+    "first-paper": (first_paper.main, False),
+    "drift-folds": (drift.on_forward_folds, True),
+    "drift-test": (drift.on_test_rows, True),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (default: all)")
+    for name in parser.parse_args().names or BENCHMARKS:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark {name}")
+        benchmark, needs_real_data = BENCHMARKS[name]
+        print(f"\n## {name}")
+        if needs_real_data and not SHARED_DATA.exists():
+            print(f"Skipped: it needs {SHARED_DATA}")
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            benchmark(Sensift(Path(folder)))
+
+
+main()

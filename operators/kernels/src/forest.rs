@@ -1,0 +1,124 @@
+//! Predicts from LightGBM's trees, many rows at a time.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Few enough rows that their inputs stay in the nearest cache while every tree visits them.
+const BLOCK_ROWS: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+struct Fork {
+    input: usize,
+    threshold: f64,
+    missing_goes_left: bool,
+    /// A fork's position, which is always later than its parent's, or the complement of a leaf's.
+    left: i32,
+    right: i32,
+}
+
+#[derive(Clone, Debug)]
+struct Tree {
+    forks: Vec<Fork>,
+    leaves: Vec<f64>,
+}
+
+/// A LightGBM model. It is saved as LightGBM's own text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Forest {
+    text: String,
+    /// The trees of a round take turns among this many outputs.
+    outputs: usize,
+    trees: Vec<Tree>,
+}
+
+fn field<T: FromStr>(section: &str, key: &str) -> Result<Vec<T>, String> {
+    let line = section.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+    let values = line.and_then(|line| line.split_ascii_whitespace().map(|value| value.parse().ok()).collect());
+    values.ok_or_else(|| format!("the LightGBM model has no usable `{key}`"))
+}
+
+impl Tree {
+    fn parse(section: &str) -> Result<Self, String> {
+        const DEFAULT_LEFT: u8 = 0b10;
+        const NAN_IS_MISSING: u8 = 0b1000;
+        let leaves: Vec<f64> = field(section, "leaf_value")?;
+        let (inputs, thresholds) = (field::<usize>(section, "split_feature")?, field::<f64>(section, "threshold")?);
+        let (lefts, rights) = (field::<i32>(section, "left_child")?, field::<i32>(section, "right_child")?);
+        let kinds: Vec<u8> = field(section, "decision_type")?;
+        let fork = |at: usize| {
+            let (threshold, kind) = (*thresholds.get(at)?, *kinds.get(at)?);
+            let child = |children: &[i32]| {
+                children.get(at).copied().filter(|&child| {
+                    if child < 0 {
+                        (!child as usize) < leaves.len()
+                    } else {
+                        (at + 1..leaves.len() - 1).contains(&(child as usize))
+                    }
+                })
+            };
+            // A fork that met no missing value in training reads one as zero.
+            let missing_goes_left =
+                if kind & NAN_IS_MISSING == 0 { 0.0 <= threshold } else { kind & DEFAULT_LEFT != 0 };
+            let is_plain = kind & !(DEFAULT_LEFT | NAN_IS_MISSING) == 0;
+            is_plain.then_some(Fork {
+                input: *inputs.get(at)?,
+                threshold,
+                missing_goes_left,
+                left: child(&lefts)?,
+                right: child(&rights)?,
+            })
+        };
+        let forks = leaves.len().checked_sub(1).and_then(|count| (0..count).map(fork).collect());
+        Ok(Self { forks: forks.ok_or("the LightGBM model has a tree that is damaged or of an unknown kind")?, leaves })
+    }
+}
+
+impl TryFrom<String> for Forest {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let mut sections = text.split("\nTree=");
+        let outputs = field(sections.next().unwrap_or_default(), "num_tree_per_iteration")?
+            .first()
+            .map_or(1, |&count: &usize| count.max(1));
+        let trees = sections.map(Tree::parse).collect::<Result<_, _>>()?;
+        Ok(Self { text, outputs, trees })
+    }
+}
+
+impl From<Forest> for String {
+    fn from(forest: Forest) -> String {
+        forest.text
+    }
+}
+
+vectorised! {
+    /// Visits every fork in order and moves on the rows that stand at it, which has no branch that depends on a row.
+    fn add_tree(tree: &Tree, inputs: &[&[f64]], start: usize, sums: &mut [f64]) {
+        let mut places = [if tree.forks.is_empty() { !0 } else { 0 }; BLOCK_ROWS];
+        for (here, &Fork { input, threshold, missing_goes_left, left, right }) in (0..).zip(&tree.forks) {
+            for (place, &x) in places.iter_mut().zip(&inputs[input][start..start + sums.len()]) {
+                let next = if (x <= threshold) | (missing_goes_left & x.is_nan()) { left } else { right };
+                *place = if *place == here { next } else { *place };
+            }
+        }
+        sums.iter_mut().zip(places).for_each(|(sum, place)| *sum += tree.leaves[!place as usize]);
+    }
+}
+
+impl Forest {
+    /// The raw score of each output for each of `rows` rows, from a slice for each input.
+    pub fn predict(&self, inputs: &[&[f64]], rows: usize) -> Vec<Vec<f64>> {
+        let output = |first_tree: usize| {
+            let mut sums = vec![0.0; rows];
+            for (block, sums) in sums.chunks_mut(BLOCK_ROWS).enumerate() {
+                let trees = self.trees.iter().skip(first_tree).step_by(self.outputs);
+                trees.for_each(|tree| add_tree(tree, inputs, block * BLOCK_ROWS, sums));
+            }
+            sums
+        };
+        (0..self.outputs).map(output).collect()
+    }
+}

@@ -1,0 +1,132 @@
+//! Mutual information, in nats.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use crate::quantiles::Bins;
+
+/// `count ln count`, of which entropies are sums.
+#[inline]
+fn count_log_count(count: u64, table: &[f64]) -> f64 {
+    table.get(count as usize).copied().unwrap_or_else(|| count as f64 * (count as f64).ln())
+}
+
+static SMALL_COUNTS: LazyLock<Vec<f64>> =
+    LazyLock::new(|| (0..1024).map(|count| f64::from(count) * f64::from(count.max(1)).ln()).collect());
+
+/// What a table of counts shows about the two variables that index it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dependence {
+    pub nats: f64,
+    pub count: f64,
+    /// (rows - 1)(columns - 1), without the empty ones.
+    pub freedom: f64,
+}
+
+impl Dependence {
+    /// `cells` is the sum of `count ln count` over the cells.
+    fn from_margins(cells: f64, rows: &[u64], columns: &[u64]) -> Self {
+        let sum = |margin: &[u64]| margin.iter().map(|&count| count_log_count(count, &SMALL_COUNTS)).sum::<f64>();
+        let freedom = |margin: &[u64]| margin.iter().filter(|&&count| count > 0).count().saturating_sub(1) as f64;
+        let (count, freedom) = (rows.iter().sum::<u64>() as f64, freedom(rows) * freedom(columns));
+        let nats = if freedom > 0.0 { (cells - sum(rows) - sum(columns)) / count + count.ln() } else { 0.0 };
+        Self { nats: nats.max(0.0), count, freedom }
+    }
+
+    pub fn of_table<const N: usize>(table: &[[u64; N]; N]) -> Self {
+        let cells = table.as_flattened().iter().map(|&count| count_log_count(count, &SMALL_COUNTS)).sum();
+        let columns: [u64; N] = std::array::from_fn(|column| table.iter().map(|row| row[column]).sum());
+        Self::from_margins(cells, &table.map(|row| row.iter().sum()), &columns)
+    }
+
+    /// Less what independent variables show on average (the Miller-Madow correction).
+    pub fn beyond_chance(&self) -> f64 {
+        (self.nats - self.freedom / (2.0 * self.count.max(1.0))).max(0.0)
+    }
+}
+
+/// A series as class numbers, with its rows grouped by class so that joint counts need no hashing.
+pub struct Labels {
+    /// Class 0 is for missing values.
+    classes: Vec<u32>,
+    counts: Vec<u64>,
+    rows_by_class: Vec<u32>,
+}
+
+impl Labels {
+    /// The most rows that a series may have.
+    pub const MOST_ROWS: usize = u32::MAX as usize - 1;
+
+    /// Each distinct value is a class.
+    pub fn distinct(values: &[f64]) -> Self {
+        let mut known = HashMap::default();
+        Self::new(values, |value| {
+            let next = known.len() as u32;
+            // Adding zero makes -0 and 0 one value.
+            *known.entry((value + 0.0).to_bits()).or_insert(next)
+        })
+    }
+
+    pub fn binned(values: &[f64], bins: &Bins) -> Self {
+        Self::new(values, |value| bins.class(value) as u32)
+    }
+
+    fn new(values: &[f64], mut class: impl FnMut(f64) -> u32) -> Self {
+        let classes: Vec<u32> = values.iter().map(|&value| if value.is_nan() { 0 } else { class(value) + 1 }).collect();
+        let mut counts = vec![0; classes.iter().max().map_or(1, |&last| last as usize + 1)];
+        classes.iter().for_each(|&class| counts[class as usize] += 1);
+        let mut next: Vec<u32> =
+            counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count as u32))).collect();
+        let mut rows_by_class = vec![0; classes.len()];
+        for (row, &class) in classes.iter().enumerate() {
+            rows_by_class[next[class as usize] as usize] = row as u32;
+            next[class as usize] += 1;
+        }
+        Self { classes, counts, rows_by_class }
+    }
+
+    /// Over the rows that both series have.
+    pub fn dependence(&self, other: &Labels) -> Dependence {
+        // Few, large groups are the cheaper to walk.
+        if self.counts.len() > other.counts.len() {
+            return other.dependence(self);
+        }
+        let (mut rows, mut columns) = (self.counts.clone(), other.counts.clone());
+        let (missing, mut rest) = self.rows_by_class.split_at(rows[0] as usize);
+        missing.iter().for_each(|&row| columns[other.classes[row as usize] as usize] -= 1);
+        let (mut joint, mut cells, small_counts) = (vec![0_u32; columns.len()], 0.0, &SMALL_COUNTS[..]);
+        let mut met = Vec::new();
+        for size in &mut rows[1..] {
+            let group;
+            (group, rest) = rest.split_at(*size as usize);
+            met.clear();
+            met.extend(group.iter().map(|&row| other.classes[row as usize]));
+            met.iter().for_each(|&class| joint[class as usize] += 1);
+            *size -= u64::from(std::mem::take(&mut joint[0]));
+            let take = |count: &mut u32| count_log_count(std::mem::take(count).into(), small_counts);
+            cells += if joint.len() < met.len() {
+                joint.iter_mut().map(take).sum::<f64>()
+            } else {
+                met.iter().map(|&class| take(&mut joint[class as usize])).sum()
+            };
+        }
+        Dependence::from_margins(cells, &rows[1..], &columns[1..])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn labels_give_the_value_worked_by_hand_and_skip_rows_with_a_blank() {
+        let a = Labels::distinct(&[0.0, -0.0, 1.0, 1.0, f64::NAN, 1.0]);
+        let b = Labels::distinct(&[5.0, 5.0, 5.0, 7.0, 9.0, f64::NAN]);
+        let expected = 0.5 * (4.0_f64 / 3.0).ln() + 0.25 * (2.0_f64 / 3.0).ln() + 0.25 * 2.0_f64.ln();
+        for dependence in [a.dependence(&b), b.dependence(&a), Dependence::of_table(&[[2, 0], [1, 1]])] {
+            assert!((dependence.nats - expected).abs() < 1e-12);
+            assert_eq!((dependence.count, dependence.freedom), (4.0, 1.0));
+        }
+    }
+}

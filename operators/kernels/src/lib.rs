@@ -1,0 +1,25 @@
+//! The numerics: slices in, numbers out. NaN stands for a missing value throughout.
+
+/// Compiles a function for each of these instruction sets, and picks one at run time.
+macro_rules! vectorised {
+    ($function:item) => {
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512bw+avx512vl+avx512dq+avx512vpopcntdq+popcnt",
+            "x86_64+avx2+popcnt",
+        ))]
+        $function
+    };
+}
+
+pub mod comparison;
+pub mod events;
+pub mod forest;
+pub mod history;
+pub mod information;
+pub mod least_squares;
+pub mod microsensor;
+pub mod moments;
+pub mod quantiles;
+pub mod sampling;
+pub mod scores;
+pub mod tracker;

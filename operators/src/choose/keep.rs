@@ -1,0 +1,41 @@
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Port, Value};
+use sensift_schemas::{Column, Record, Schema, Selection};
+use serde::Deserialize;
+
+use crate::columns::find_all;
+
+/// Keeps the chosen or listed sensors and their features, and drops the other sensors.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Keep {
+    /// Names or globs of sensors to keep, besides those chosen in `selection`.
+    sensors: OneOrMany<String>,
+}
+
+impl Operator for Keep {
+    const ABOUT: About = About {
+        name: "keep",
+        family: Family::Choose,
+        example: "{ op: keep, from: { data: parts, selection: subset } }",
+    };
+    const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>().optional()];
+
+    fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
+        find_all("sensors", "sensor", &self.sensors, &data?.sensors(), mistakes);
+        data.cloned()
+    }
+
+    fn run(&self, context: &Context) -> Result<Vec<Value>> {
+        let data = context.data()?;
+        let subsets: Vec<Selection> = if context.has_input(Selection::KIND) { context.records()? } else { Vec::new() };
+        let chosen = subsets.into_iter().filter(|subset| subset.chosen).flat_map(|subset| subset.sensors);
+        let (wanted, mut mistakes) =
+            (chosen.chain(self.sensors.iter().cloned()).collect::<Vec<_>>(), Mistakes::default());
+        ensure!(!wanted.is_empty(), "it needs the option `sensors` or the input `selection`");
+        let kept = find_all("sensors", "sensor", &wanted, &data.schema().sensors(), &mut mistakes);
+        mistakes.into_result()?;
+        Ok(vec![data.retain_columns(|column: &Column| column.comes_from(&kept)).into()])
+    }
+}

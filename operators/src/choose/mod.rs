@@ -1,0 +1,4 @@
+pub mod keep;
+mod order;
+pub mod pg_cis;
+pub mod top_k;

@@ -1,0 +1,37 @@
+//! The operators, one a file, in a folder for each family. `models` holds what `pg_cis` and `train` fit.
+
+mod choose;
+mod columns;
+mod learn;
+mod measure;
+mod models;
+mod prepare;
+mod rank;
+mod shape;
+mod sources;
+
+use sensift_runtime::Registry;
+
+/// Every operator that ships with sensift.
+pub fn registry() -> Registry {
+    Registry::default()
+        .with::<sources::read::Read>()
+        .with::<sources::simulate::Simulate>()
+        .with::<shape::split::SplitRows>()
+        .with::<prepare::impute::Impute>()
+        .with::<prepare::drop_constant::DropConstant>()
+        .with::<prepare::lag::Lag>()
+        .with::<prepare::difference::Difference>()
+        .with::<measure::detect_events::DetectEvents>()
+        .with::<measure::incidence::CountIncidence>()
+        .with::<measure::mutual_information::MeasureInformation>()
+        .with::<rank::eventtracker::EventTracker>()
+        .with::<rank::eventtracker_published::EventTrackerPublished>()
+        .with::<rank::fixed::Fixed>()
+        .with::<choose::pg_cis::PgCis>()
+        .with::<choose::top_k::TopK>()
+        .with::<choose::keep::Keep>()
+        .with::<learn::train::Train>()
+        .with::<learn::predict::Predict>()
+        .with::<learn::evaluate::Evaluate>()
+}

@@ -1,0 +1,121 @@
+//! Fits subsets of one table. Equal fits are made once in a run, whichever nodes ask for them.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use sensift_kernels::least_squares::Linear;
+use sensift_kernels::moments::Moments;
+use sensift_runtime::{Context, Table};
+use sensift_schemas::NO_SENSORS;
+
+use super::folds::Folds;
+use super::inputs::{Input, InputKind};
+use super::predictor::Fit;
+use super::problem::Problem;
+use super::{Model, ModelSpec, Models, Subset, Trained};
+
+pub struct Fitter<'a> {
+    data: &'a Table,
+    context: &'a Context<'a>,
+    whole: Folds,
+    sample: Option<Folds>,
+}
+
+impl<'a> Fitter<'a> {
+    /// For the node's data.
+    pub fn new(context: &'a Context<'a>) -> Result<Self> {
+        let data = context.data()?;
+        let (whole, sample) = Folds::plan(data)?;
+        Ok(Self { data, context, whole, sample })
+    }
+
+    fn inputs(&self, subset: &Subset) -> Result<Vec<Input>> {
+        subset.inputs(self.data.schema()).map_err(anyhow::Error::msg)
+    }
+
+    fn gather<'b>(&'b self, inputs: &'b [Input], folds: &'b Folds) -> Result<Problem<'b>> {
+        Problem::gather(self.data, inputs, folds, self.context)
+    }
+
+    fn sample_for(&self, spec: &ModelSpec) -> Option<&Folds> {
+        self.sample.as_ref().filter(|_| spec.learner().searches_on_sample())
+    }
+
+    /// The result of a stage of the search, and how many seconds it took.
+    fn once(
+        &self,
+        stage: &str,
+        spec: &ModelSpec,
+        inputs: &[Input],
+        fit: impl FnOnce(&Problem) -> Result<Trained>,
+    ) -> Result<Arc<(Trained, f64)>> {
+        self.context.shared(format!("{stage} {} {spec:?} {inputs:?}", self.data.id()), || {
+            let began = Instant::now();
+            let trained = fit(&self.gather(inputs, self.sample_for(spec).unwrap_or(&self.whole))?)?;
+            Ok((trained, began.elapsed().as_secs_f64()))
+        })
+    }
+
+    fn screened(&self, spec: &ModelSpec, inputs: &[Input]) -> Result<Arc<(Trained, f64)>> {
+        self.once("screen", spec, inputs, |sample| spec.learner().screen(sample, self.context))
+    }
+
+    /// A quick fit, for comparing subsets.
+    pub fn screen(&self, spec: &ModelSpec, subset: &Subset) -> Result<Trained> {
+        Ok(self.screened(spec, &self.inputs(subset)?)?.0.clone())
+    }
+
+    /// The best model that the whole search finds.
+    pub fn fit(&self, spec: &ModelSpec, subset: &Subset, selector: &str) -> Result<Model> {
+        let inputs = self.inputs(subset)?;
+        let screened = self.screened(spec, &inputs)?;
+        let finished = self.once("finish", spec, &inputs, |sample| {
+            let whole = self.sample_for(spec).map(|_| self.gather(&inputs, &self.whole)).transpose()?;
+            spec.learner().finish(&screened.0, sample, whole.as_ref(), self.context)
+        })?;
+        let (Trained { fit, description, .. }, seconds) = (*finished).clone();
+        Ok(Model {
+            name: spec.name().into(),
+            selector: selector.into(),
+            description,
+            inputs,
+            fit,
+            seconds: screened.1 + seconds,
+        })
+    }
+
+    /// What can be had with no sensor: `mean` and, where the target has lags, `last_value` and `lags_only`.
+    pub fn baselines(&self, spec: &ModelSpec) -> Result<Vec<Model>> {
+        let naive = |name: &str, description: &str, inputs, fit| Model {
+            name: name.into(),
+            selector: NO_SENSORS.into(),
+            description: description.into(),
+            inputs,
+            fit: Fit::Linear(fit),
+            seconds: 0.0,
+        };
+        let mean = Moments::of(&self.gather(&[], &self.whole)?.y[..self.whole.training_rows]).mean;
+        let mut models = vec![naive(
+            "mean",
+            "the mean of the training rows",
+            Vec::new(),
+            Linear { intercept: mean, terms: Vec::new() },
+        )];
+        let lags = self.inputs(&Subset::default())?;
+        if let Some(last) = lags.iter().find(|input| input.kind == InputKind::LastValue) {
+            models.push(naive("last_value", "the target's latest reading", vec![last.clone()], Linear::copying(0)));
+        }
+        if lags.iter().any(|input| input.kind != InputKind::Sensor) {
+            models.push(Model { name: "lags_only".into(), ..self.fit(spec, &Subset::default(), NO_SENSORS)? });
+        }
+        Ok(models)
+    }
+
+    /// Saves `models` as the node's learned state, and wraps them for its output.
+    pub fn publish(&self, models: Vec<Model>) -> Result<sensift_runtime::Value> {
+        let models = Models { target: self.data.schema().target().map_err(anyhow::Error::msg)?.name.clone(), models };
+        self.context.save(&models)?;
+        Ok(sensift_runtime::Value::Model(Arc::new(models)))
+    }
+}

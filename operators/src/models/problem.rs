@@ -1,0 +1,90 @@
+//! A learner's matrix, and how its candidates are scored.
+
+use anyhow::{Result, ensure};
+use sensift_kernels::comparison::{block_sums, is_significantly_worse};
+use sensift_kernels::scores::squared_errors;
+use sensift_runtime::{Context, Table};
+
+use super::folds::{Fold, Folds};
+use super::inputs::{Input, prepare};
+
+/// The matrix itself, the copy that LightGBM bins, and working space.
+const COPIES_OF_MATRIX: u64 = 3;
+
+pub struct Problem<'a> {
+    pub inputs: &'a [Input],
+    pub folds: &'a Folds,
+    /// For each input, its value in each of the folds' rows.
+    pub x: Vec<Vec<f64>>,
+    pub y: Vec<f64>,
+}
+
+pub fn pick(values: &[f64], rows: &[usize]) -> Vec<f64> {
+    rows.iter().map(|&row| values[row]).collect()
+}
+
+/// Fails, before any work, if a fit that needs `bytes` would not fit in memory.
+pub fn ensure_memory(bytes: u64, what: impl std::fmt::Display, context: &Context) -> Result<()> {
+    let megabytes = |bytes: u64| bytes.div_ceil(1_000_000);
+    ensure!(
+        bytes <= context.memory(),
+        "{what} needs about {} MB, but the limit is {} MB; use fewer rows or raise --memory",
+        megabytes(bytes),
+        megabytes(context.memory())
+    );
+    Ok(())
+}
+
+impl<'a> Problem<'a> {
+    pub fn gather(data: &Table, inputs: &'a [Input], folds: &'a Folds, context: &Context) -> Result<Self> {
+        let (rows, width) = (folds.rows.len(), inputs.len() + 1);
+        let bytes = COPIES_OF_MATRIX * (rows * width * size_of::<f64>()) as u64;
+        ensure_memory(bytes, format_args!("a model on {rows} rows of {width} columns"), context)?;
+        let (data, names) = prepare(inputs, data, context)?;
+        let gather = |name: &String| Ok(pick(&data.values(name)?, &folds.rows));
+        let target = data.schema().target().map_err(anyhow::Error::msg)?;
+        Ok(Self { inputs, folds, x: names.iter().map(gather).collect::<Result<_>>()?, y: gather(&target.name)? })
+    }
+
+    /// The inputs of some rows.
+    pub fn x_of(&self, rows: &[usize]) -> Vec<Vec<f64>> {
+        self.x.iter().map(|column| pick(column, rows)).collect()
+    }
+
+    /// How well `predicted` does on the validation rows of `fold`.
+    pub fn judge(&self, fold: &Fold, predicted: &[f64]) -> Score {
+        let losses = squared_errors(&pick(&self.y, &fold.validation), predicted);
+        Score { blocks: block_sums(&losses, self.folds.blocks_a_fold()), rows: losses.len() }
+    }
+}
+
+/// Squared errors on held-out rows, summed over blocks of neighbouring rows.
+#[derive(Clone, Debug, Default)]
+pub struct Score {
+    blocks: Vec<f64>,
+    rows: usize,
+}
+
+impl FromIterator<Score> for Score {
+    fn from_iter<I: IntoIterator<Item = Score>>(folds: I) -> Self {
+        folds.into_iter().fold(Score::default(), |all, fold| Score {
+            blocks: [all.blocks, fold.blocks].concat(),
+            rows: all.rows + fold.rows,
+        })
+    }
+}
+
+impl Score {
+    /// The mean. A fit that overflowed loses to every other.
+    pub fn loss(&self) -> f64 {
+        (self.blocks.iter().sum::<f64>() / self.rows as f64).min(f64::MAX)
+    }
+
+    pub fn error(&self) -> f64 {
+        self.loss().sqrt()
+    }
+
+    pub fn is_significantly_worse_than(&self, other: &Score) -> bool {
+        is_significantly_worse(&self.blocks, &other.blocks)
+    }
+}

@@ -1,0 +1,147 @@
+use anyhow::Result;
+use schemars::JsonSchema;
+use sensift_kernels::sampling::thinned;
+use sensift_kernels::tracker::{Counts, Finding, Thresholds, Tracker, steps};
+use sensift_runtime::{About, Block, Context, Family, Mistakes, OneOrMany, Operator, Port, Summary, Table, Value};
+use sensift_schemas::{Ranking, Schema, Split};
+use serde::Deserialize;
+
+use crate::columns::check_target_and_sensors;
+
+/// Thresholds come from an even sample of about this many steps, which puts each within 1% of its quantile.
+const SAMPLED_STEPS: usize = 1 << 13;
+/// Pairs grow with the square of the sensors, so only this many of the strongest are compared with each other.
+const MOST_COMPARED: usize = 64;
+
+/// Ranks sensors by how their rises and falls coincide with the target's, without training a model.
+///
+/// Steps are graded into five classes by training quantiles. Strength is the mutual information of a sensor's grades
+/// with the target's, less what chance gives, at the best delay and span. Sensors are taken strongest first, each
+/// discounted by what it shares with those before it. Models get each sensor at its delay as a further input.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct EventTracker {
+    /// The longest delay, in rows, at which a sensor may act.
+    max_delay: usize,
+    /// How many rows a step spans. Long steps suit slow targets.
+    spans: OneOrMany<usize>,
+    /// Whether to discount sensors by what they share. Without it, the weight is the strength.
+    redundancy: bool,
+    /// What the result tables call this selector.
+    name: String,
+}
+
+impl Default for EventTracker {
+    fn default() -> Self {
+        Self { max_delay: 32, spans: [1, 16, 64].into(), redundancy: true, name: Self::ABOUT.name.into() }
+    }
+}
+
+/// Some steps of each column, at each span.
+struct SampledSteps<'a> {
+    spans: &'a [usize],
+    stride: usize,
+}
+
+impl Summary for SampledSteps<'_> {
+    type State = Vec<Vec<f32>>;
+
+    fn look_back(&self) -> usize {
+        self.spans.iter().copied().max().unwrap_or(0)
+    }
+
+    fn update(&self, block: &Block) -> Self::State {
+        let counted = block.offset..block.offset + block.len() - block.start;
+        let rows: Vec<usize> = thinned(counted, self.stride).map(|row| row - block.offset + block.start).collect();
+        let stretches = block.ranges();
+        let sample = |values: &[f64], span: usize| {
+            let steps = steps(values, &stretches, span);
+            rows.iter().map(|&row| steps[row]).filter(|step| !step.is_nan()).collect()
+        };
+        block.columns.iter().flat_map(|values| self.spans.iter().map(|&span| sample(values, span))).collect()
+    }
+
+    fn merge(&self, state: &mut Self::State, next: Self::State) {
+        state.iter_mut().zip(next).for_each(|(steps, more)| steps.extend(more));
+    }
+}
+
+struct Counting<'a>(&'a Tracker);
+
+impl Summary for Counting<'_> {
+    type State = Counts;
+
+    fn look_back(&self) -> usize {
+        self.0.look_back()
+    }
+
+    fn update(&self, block: &Block) -> Counts {
+        self.0.count(&block.columns, &block.ranges(), block.start)
+    }
+
+    fn merge(&self, state: &mut Counts, next: Counts) {
+        state.merge(next);
+    }
+}
+
+impl EventTracker {
+    fn track(&self, data: &Table, sensors: &[&str], context: &Context) -> Result<Vec<Ranking>> {
+        let target = data.schema().target().map_err(anyhow::Error::msg)?;
+        let columns = [&[target.name.as_str()], sensors].concat();
+        let training_rows: usize =
+            data.runs().iter().filter(|run| run.split == Split::Train).map(|run| run.rows.len()).sum();
+        let sampler = SampledSteps { spans: &self.spans, stride: (training_rows / SAMPLED_STEPS).max(1) };
+        let samples = context.summarise(data, &columns, &sampler)?;
+        let thresholds = context.map(samples.chunks(self.spans.len()), |spans| {
+            Ok(spans.iter().map(|steps| Thresholds::learn(steps)).collect())
+        })?;
+        let pairs = self.redundancy && sensors.len() <= MOST_COMPARED;
+        let tracker = Tracker { spans: self.spans.to_vec(), max_delay: self.max_delay, thresholds, pairs };
+        let counts = context.summarise(data, &columns, &Counting(&tracker))?;
+        let row = |Finding { sensor, weight, strength, delay, span, redundancy }| Ranking {
+            sensor: sensors[sensor].to_owned(),
+            weight,
+            delay,
+            span: Some(span),
+            strength: Some(strength),
+            redundancy: pairs.then_some(redundancy),
+            ..Ranking::default()
+        };
+        Ok(tracker.rank(&counts).into_iter().map(row).collect())
+    }
+}
+
+impl Operator for EventTracker {
+    const ABOUT: About = About {
+        name: "eventtracker",
+        family: Family::Rank,
+        example: "{ op: eventtracker, from: parts, with: { max_delay: 32 } }",
+    };
+    const OUTPUTS: &'static [Port] = super::OUTPUTS;
+
+    fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
+        super::check_name(&self.name, mistakes);
+        mistakes.within("max_delay", self.max_delay, 0..=4096);
+        mistakes.all_within("spans", &self.spans, 1..=4096);
+        if self.spans.len() > 16 {
+            mistakes.add("spans", "`spans` may list at most 16 values");
+        }
+        check_target_and_sensors(data, mistakes)
+    }
+
+    fn run(&self, context: &Context) -> Result<Vec<Value>> {
+        let data = context.data()?;
+        let mut rows = self.track(data, &data.schema().sensors(), context)?;
+        if self.redundancy && rows.len() > MOST_COMPARED {
+            let mut weaker = rows.split_off(MOST_COMPARED);
+            let mut strongest: Vec<&str> = rows.iter().map(|row| row.sensor.as_str()).collect();
+            strongest.sort_unstable();
+            rows = self.track(data, &strongest, context)?;
+            // Not having been discounted must not lift a weaker sensor over one that was.
+            let least = rows.iter().map(|row| row.weight).fold(f64::MAX, f64::min);
+            weaker.iter_mut().for_each(|row| row.weight = row.weight.min(least));
+            rows.extend(weaker);
+        }
+        Ok(vec![super::ranking(&self.name, rows)])
+    }
+}

@@ -1,0 +1,3 @@
+mod arrange;
+pub mod read;
+pub mod simulate;

@@ -1,0 +1,174 @@
+//! What a running node can reach.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context as _, Result, anyhow};
+use sensift_schemas::Record;
+use serde::Serialize;
+
+use crate::threads::Threads;
+use crate::{InputFile, NodeRecord, Port, Table, Value};
+
+/// Hears how a run is going. Calls come from any thread.
+pub trait Observer: Sync {
+    fn started(&self, _node: &str) {}
+    /// The node found that it has this many more steps to take.
+    fn expects(&self, _node: &str, _steps: usize) {}
+    fn stepped(&self, _node: &str) {}
+    fn finished(&self, _node: &str) {}
+}
+
+impl Observer for () {}
+
+type Slot = Arc<Mutex<Option<Arc<dyn Any + Send + Sync>>>>;
+
+/// What all nodes of a run share.
+pub(crate) struct Resources<'a> {
+    pub threads: Threads,
+    pub observer: &'a dyn Observer,
+    pub seed: u64,
+    pub batch_rows: usize,
+    pub memory: u64,
+    pub shared: Mutex<HashMap<String, Slot>>,
+}
+
+pub struct Context<'a> {
+    pub(crate) resources: &'a Resources<'a>,
+    pub(crate) node: &'a str,
+    pub(crate) inputs: Vec<(&'static str, Value)>,
+    pub(crate) wanted: Vec<&'static str>,
+    pub(crate) record: Mutex<NodeRecord>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Context<'_> {
+    fn input(&self, port: &str) -> Option<&Value> {
+        self.inputs.iter().find(|(name, _)| *name == port).map(|(_, value)| value)
+    }
+
+    pub fn has_input(&self, port: &str) -> bool {
+        self.input(port).is_some()
+    }
+
+    pub fn table(&self, port: &str) -> Result<&Table> {
+        match self.input(port) {
+            Some(Value::Table(table)) => Ok(table),
+            _ => Err(anyhow!("it needs a table as its input `{port}`")),
+        }
+    }
+
+    pub fn data(&self) -> Result<&Table> {
+        self.table(Port::DATA.name)
+    }
+
+    /// The input that [`Port::of`] declares.
+    pub fn records<R: Record>(&self) -> Result<Vec<R>> {
+        self.table(R::KIND)?.records()
+    }
+
+    pub fn model<M: Any>(&self) -> Result<&M> {
+        let model = match self.input(Port::MODEL.name) {
+            Some(Value::Model(model)) => model.downcast_ref(),
+            _ => None,
+        };
+        model.ok_or_else(|| anyhow!("it cannot use the model that it was given"))
+    }
+
+    /// Whether another node or the pipeline's `outputs` take this output.
+    pub fn is_wanted(&self, output: &str) -> bool {
+        self.wanted.contains(&output)
+    }
+
+    pub fn node_name(&self) -> &str {
+        self.node
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.resources.seed
+    }
+
+    /// How many rows a source puts in a batch.
+    pub fn batch_rows(&self) -> usize {
+        self.resources.batch_rows
+    }
+
+    /// How many bytes a learner may take.
+    pub fn memory(&self) -> u64 {
+        self.resources.memory
+    }
+
+    /// Fails once the run was asked to stop. Call it in any loop that can outlast a blink.
+    pub fn check_stop(&self) -> Result<()> {
+        Ok(self.resources.threads.stop.check()?)
+    }
+
+    /// Does `work` on the items side by side, within the run's thread budget, and keeps their order.
+    pub fn map<T, U: Send>(
+        &self,
+        items: impl IntoIterator<Item = T, IntoIter: Send>,
+        work: impl Fn(T) -> Result<U> + Sync,
+    ) -> Result<Vec<U>> {
+        self.resources.threads.map(items, work)
+    }
+
+    /// Like [`Context::map`], but hands each result to `sink` in turn, so that few exist at once.
+    pub fn stream<T, U: Send>(
+        &self,
+        items: impl IntoIterator<Item = T, IntoIter: Send>,
+        work: impl Fn(T) -> Result<U> + Sync,
+        sink: impl FnMut(U) -> Result<()>,
+    ) -> Result<()> {
+        self.resources.threads.stream(items.into_iter(), work, sink)
+    }
+
+    /// Computes a value once in a run, however many nodes ask for the same `key`.
+    pub fn shared<T: Any + Send + Sync>(&self, key: String, compute: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let slot = lock(&self.resources.shared).entry(key).or_default().clone();
+        let mut slot = self.resources.threads.waiting(|| lock(&slot));
+        let value = match &*slot {
+            Some(value) => value.clone(),
+            None => slot.insert(Arc::new(compute()?)).clone(),
+        };
+        value.downcast().map_err(|_| anyhow!("two kinds of value share a key"))
+    }
+
+    /// Lengthens the node's progress bar.
+    pub fn expect_steps(&self, steps: usize) {
+        self.resources.observer.expects(self.node, steps);
+    }
+
+    pub fn step(&self) {
+        self.resources.observer.stepped(self.node);
+    }
+
+    /// Tells the user, in the summary and in `run.json`, what the node decided or did to the data.
+    pub fn note(&self, sentence: impl Into<String>) {
+        lock(&self.record).notes.push(sentence.into());
+    }
+
+    /// Keeps what the node learned, for the run folder.
+    pub fn save(&self, state: &impl Serialize) -> Result<()> {
+        lock(&self.record).learned = Some(serde_json::to_string(state)?);
+        Ok(())
+    }
+
+    /// Fingerprints the files that the node reads, for `run.json`.
+    pub fn record_inputs(&self, paths: &[impl AsRef<Path> + Sync]) -> Result<()> {
+        let inputs = self.map(paths, |path| {
+            let (path, mut hasher) = (path.as_ref(), blake3::Hasher::new());
+            let hashed = File::open(path).and_then(|file| hasher.update_reader(file).map(drop));
+            hashed.with_context(|| format!("cannot read {}", path.display()))?;
+            let fingerprint = hasher.finalize().to_string();
+            Ok(InputFile { path: path.display().to_string(), bytes: hasher.count(), fingerprint })
+        })?;
+        lock(&self.record).inputs.extend(inputs);
+        Ok(())
+    }
+}

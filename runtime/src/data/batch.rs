@@ -1,0 +1,110 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array};
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::Float64Type;
+use sensift_schemas::Split;
+
+/// Neighbouring rows of one unit, segment and split.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub rows: Range<usize>,
+    /// Counts units from 0. A unit's rows stand together in a table.
+    pub unit: u32,
+    /// Counts stretches with no gap. No two units share a segment.
+    pub segment: u32,
+    pub split: Split,
+}
+
+impl Run {
+    /// Appends `self` to `runs`, joining it to the last run if nothing sets them apart.
+    pub fn append_to(self, runs: &mut Vec<Run>) {
+        match runs.last_mut() {
+            _ if self.rows.is_empty() => {}
+            Some(last) if (last.segment, last.split, last.rows.end) == (self.segment, self.split, self.rows.start) => {
+                last.rows.end = self.rows.end;
+            }
+            _ => runs.push(self),
+        }
+    }
+}
+
+/// Some rows of a table. Cloning shares the values.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    /// In the order of the table's schema.
+    pub columns: Vec<ArrayRef>,
+    /// Each row's number in the data as it was read.
+    pub rows: ScalarBuffer<u64>,
+    /// Cover the rows in order.
+    pub runs: Arc<[Run]>,
+}
+
+/// Wraps values as a column, without copying.
+pub fn numbers(values: Vec<f64>) -> ArrayRef {
+    Arc::new(Float64Array::from(values))
+}
+
+impl Batch {
+    /// Training rows of a single segment, numbered from `first_row`.
+    pub fn new(columns: Vec<ArrayRef>, first_row: usize) -> Self {
+        let len = columns.first().map_or(0, |column| column.len());
+        let run = Run { rows: 0..len, unit: 0, segment: 0, split: Split::Train };
+        Self { columns, rows: (first_row as u64..(first_row + len) as u64).collect(), runs: Arc::new([run]) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The values of a column that [`Table::number_position`](crate::Table::number_position) found.
+    pub fn numbers(&self, position: usize) -> &[f64] {
+        self.columns[position].as_primitive::<Float64Type>().values()
+    }
+
+    /// One split's values of the column of numbers at `position`, from all of `batches`.
+    pub fn split_values(batches: &[Batch], position: usize, split: Split) -> Vec<f64> {
+        let mut pieces = Vec::new();
+        for batch in batches {
+            let runs = batch.runs.iter().filter(|run| run.split == split);
+            pieces.extend(runs.map(|run| &batch.numbers(position)[run.rows.clone()]));
+        }
+        pieces.concat()
+    }
+
+    /// For each row, whether it has a value in all the columns of numbers at `positions`.
+    pub fn complete_rows(&self, positions: &[usize]) -> Vec<bool> {
+        let mut complete = vec![true; self.len()];
+        for &position in positions {
+            complete.iter_mut().zip(self.numbers(position)).for_each(|(complete, value)| *complete &= !value.is_nan());
+        }
+        complete
+    }
+
+    pub fn with_columns(&self, columns: Vec<ArrayRef>) -> Self {
+        Self { columns, rows: self.rows.clone(), runs: self.runs.clone() }
+    }
+
+    /// The rows for which `keep` is true, each in the segment that it had.
+    pub fn filter(&self, keep: &[bool]) -> Result<Self> {
+        if keep.iter().all(|&kept| kept) {
+            return Ok(self.clone());
+        }
+        let mask = BooleanArray::from(keep.to_vec());
+        let columns = self.columns.iter().map(|column| arrow::compute::filter(column, &mask));
+        let rows = self.rows.iter().zip(keep).filter_map(|(&row, &kept)| kept.then_some(row)).collect();
+        let (mut runs, mut start) = (Vec::new(), 0);
+        for run in self.runs.iter() {
+            let end = start + keep[run.rows.clone()].iter().filter(|&&kept| kept).count();
+            Run { rows: start..end, ..*run }.append_to(&mut runs);
+            start = end;
+        }
+        Ok(Self { columns: columns.collect::<Result<_, _>>()?, rows, runs: runs.into() })
+    }
+}

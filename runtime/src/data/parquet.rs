@@ -1,0 +1,104 @@
+//! Saves a table as Parquet.
+
+use std::fs::File;
+use std::iter::repeat_n;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::datatypes::{DataType, Field, Float64Type};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, compute_leaves};
+use parquet::basic::Compression;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use sensift_schemas::{Column, Role, Split};
+
+use super::{Batch, Table};
+use crate::threads::Threads;
+
+const ROW_GROUP_ROWS: usize = 1 << 17;
+
+impl Table {
+    /// With each row's number and split as columns, if the data was split.
+    pub(crate) fn with_row_labels(&self) -> Table {
+        if self.batches().flat_map(|batch| batch.runs.iter()).all(|run| run.split == Split::Train) {
+            return self.clone();
+        }
+        let column = |name, data_type| Column::new(self.schema().free_name(name), data_type, Role::Other);
+        self.with_columns(vec![
+            (column("row", DataType::Int64), self.batches().map(Batch::row_numbers).collect()),
+            (column("split", DataType::Utf8), self.batches().map(Batch::split_names).collect()),
+        ])
+    }
+
+    /// Encodes row groups side by side, and writes them in order.
+    pub(crate) fn write_parquet(&self, path: &Path, threads: &Threads) -> Result<()> {
+        let table = self.retain_columns(|column| column.role != Role::Internal);
+        let fields =
+            table.schema().columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
+        let schema = Arc::new(arrow::datatypes::Schema::new(fields.collect::<Vec<_>>()));
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::Chunk);
+        // Measured values seldom repeat, and trying a dictionary on them takes most of the time of writing.
+        for field in schema.fields().iter().filter(|field| field.data_type().is_primitive()) {
+            properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), false);
+        }
+        let writer = ArrowWriter::try_new(File::create(path)?, schema.clone(), Some(properties.build()))?;
+        let (mut file, factory) = writer.into_serialized_writer()?;
+
+        let mut groups: Vec<Vec<&Batch>> = Vec::new();
+        let mut rows = ROW_GROUP_ROWS;
+        for batch in table.batches() {
+            if rows >= ROW_GROUP_ROWS {
+                groups.push(Vec::new());
+                rows = 0;
+            }
+            rows += batch.len();
+            groups.last_mut().into_iter().for_each(|group| group.push(batch));
+        }
+        let encode = |(index, group): (usize, Vec<&Batch>)| {
+            let mut writers = factory.create_column_writers(index)?;
+            for batch in group {
+                let mut writers = writers.iter_mut();
+                for (field, array) in schema.fields().iter().zip(&batch.columns) {
+                    for (leaf, writer) in compute_leaves(field, &nan_to_null(array))?.iter().zip(&mut writers) {
+                        writer.write(leaf)?;
+                    }
+                }
+            }
+            Ok(writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<Vec<_>, _>>()?)
+        };
+        threads.stream(groups.into_iter().enumerate(), encode, |chunks| {
+            let mut group = file.next_row_group()?;
+            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+            Ok(group.close().map(drop)?)
+        })?;
+        file.close()?;
+        Ok(())
+    }
+}
+
+impl Batch {
+    pub fn row_numbers(&self) -> ArrayRef {
+        Arc::new(Int64Array::new(self.rows.inner().clone().into(), None))
+    }
+
+    pub fn split_names(&self) -> ArrayRef {
+        let names = self.runs.iter().flat_map(|run| repeat_n(run.split.name(), run.rows.len()));
+        Arc::new(StringArray::from(names.collect::<Vec<_>>()))
+    }
+}
+
+/// Kernels read NaN as missing; other programs expect null.
+fn nan_to_null(array: &ArrayRef) -> ArrayRef {
+    match array.as_primitive_opt::<Float64Type>() {
+        Some(floats) if floats.null_count() == 0 && floats.values().iter().any(|value| value.is_nan()) => {
+            let present = BooleanBuffer::collect_bool(floats.len(), |row| !floats.value(row).is_nan());
+            Arc::new(Float64Array::new(floats.values().clone(), Some(NullBuffer::new(present))))
+        }
+        _ => array.clone(),
+    }
+}

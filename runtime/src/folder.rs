@@ -1,0 +1,152 @@
+//! Writes a run folder whole or not at all, and never at the cost of a file that is not a run's.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+
+use crate::manifest::{Contents, FORMAT_VERSION, Manifest, PROGRAM};
+use crate::threads::Threads;
+use crate::{Finished, Kind, Plan, Settings};
+
+const MANIFEST: &str = "run.json";
+const PIPELINE: &str = "pipeline.yaml";
+
+fn table_file(output: &str) -> PathBuf {
+    format!("{output}.parquet").into()
+}
+
+fn learned_file(node: &str) -> PathBuf {
+    format!("{node}.learned.json").into()
+}
+
+/// A place that a run may be saved to.
+#[derive(Debug)]
+pub struct RunFolder {
+    path: PathBuf,
+}
+
+impl RunFolder {
+    /// Refuses, before any work is done, a place where saving `plan` would harm other files.
+    pub fn claim(path: &Path, plan: &Plan) -> Result<Self> {
+        let folder = Self { path: path.canonicalize().or_else(|_| std::path::absolute(path))? };
+        ensure!(
+            !std::env::current_dir()?.starts_with(&folder.path),
+            "{} is or holds the current folder, which a run cannot replace; choose a folder inside it",
+            path.display()
+        );
+        folder.previous_files(plan)?;
+        Ok(folder)
+    }
+
+    /// The files of the run that is there now.
+    fn previous_files(&self, plan: &Plan) -> Result<Vec<PathBuf>> {
+        let shown = self.path.display();
+        if self.path.symlink_metadata().is_err() {
+            return Ok(Vec::new());
+        }
+        ensure!(self.path.is_dir(), "{shown} is not a folder; choose another place for the run");
+        if fs::read_dir(&self.path).with_context(|| format!("cannot open {shown}"))?.next().is_none() {
+            return Ok(Vec::new());
+        }
+        let contents = fs::read(self.path.join(MANIFEST)).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let Some(Contents { mut files, .. }) = contents.filter(|contents: &Contents| contents.program == PROGRAM)
+        else {
+            bail!("{shown} holds files that are not a run's; choose a new or empty folder")
+        };
+        // An edited manifest must not reach outside its folder.
+        files.retain(|file| matches!(file.components().collect::<Vec<_>>()[..], [Component::Normal(_)]));
+        let tables = plan.outputs.iter().map(|(name, _)| table_file(name));
+        for file in tables.chain(plan.nodes.iter().map(|node| learned_file(&node.name))) {
+            let path = self.path.join(&file);
+            let is_foreign = path.symlink_metadata().is_ok() && !files.contains(&file);
+            ensure!(
+                !is_foreign,
+                "{} is not a run's file, and this run would overwrite it; move it first",
+                path.display()
+            );
+        }
+        Ok(files)
+    }
+
+    pub fn save(&self, plan: &Plan, finished: &Finished, settings: &Settings) -> Result<()> {
+        let save = || {
+            let parent = self.path.parent().context("it has no parent folder")?;
+            fs::create_dir_all(parent)?;
+            let staging = tempfile::Builder::new().prefix(".sensift-").tempdir_in(parent)?;
+            let new = staging.path().join("new");
+            fs::create_dir(&new)?;
+            write_files(&new, plan, finished, settings)?;
+            settings.stop.check()?;
+            let previous_files = self.previous_files(plan)?;
+            ensure_inputs_survive(finished, previous_files.iter().map(|file| self.path.join(file)))?;
+            if !self.path.exists() {
+                return Ok(fs::rename(&new, &self.path)?);
+            }
+            // From here the staging folder may hold the user's files, so nothing removes it wholesale.
+            self.replace(&staging.keep(), &previous_files)
+        };
+        save().with_context(|| format!("cannot save the run to {}", self.path.display()))
+    }
+
+    /// Swaps the new run in, and carries over whatever the user had added to the previous one.
+    fn replace(&self, staging: &Path, previous_files: &[PathBuf]) -> Result<()> {
+        let (new, previous) = (staging.join("new"), staging.join("previous"));
+        if let Err(error) = fs::rename(&self.path, &previous) {
+            fs::remove_dir_all(staging)?;
+            return Err(error.into());
+        }
+        let kept = || format!("the previous run's folder is kept as {}", previous.display());
+        if let Err(error) = fs::rename(&new, &self.path) {
+            fs::rename(&previous, &self.path).with_context(kept)?;
+            fs::remove_dir_all(staging)?;
+            return Err(error.into());
+        }
+        for entry in fs::read_dir(&previous)?.collect::<Result<Vec<_>, _>>()? {
+            if previous_files.contains(&entry.file_name().into()) {
+                fs::remove_file(entry.path()).with_context(kept)?;
+            } else {
+                fs::rename(entry.path(), self.path.join(entry.file_name())).with_context(kept)?;
+            }
+        }
+        fs::remove_dir(&previous)?;
+        Ok(fs::remove_dir(staging)?)
+    }
+}
+
+fn ensure_inputs_survive(finished: &Finished, replaced: impl Iterator<Item = PathBuf>) -> Result<()> {
+    let replaced: Vec<PathBuf> = replaced.collect();
+    for input in finished.nodes.iter().flat_map(|node| &node.inputs) {
+        let is_replaced = Path::new(&input.path).canonicalize().is_ok_and(|path| replaced.contains(&path));
+        ensure!(!is_replaced, "that would replace {}, which this run reads", input.path);
+    }
+    Ok(())
+}
+
+fn write_files(folder: &Path, plan: &Plan, finished: &Finished, settings: &Settings) -> Result<()> {
+    let mut files = vec![PathBuf::from(MANIFEST), PathBuf::from(PIPELINE)];
+    fs::write(folder.join(PIPELINE), plan.resolved_yaml()?)?;
+    let threads = Threads::new(settings.threads, settings.stop.clone());
+    for (name, kind, table) in &finished.outputs {
+        let table = if *kind == Kind::Data { table.with_row_labels() } else { table.clone() };
+        threads.working(|| table.write_parquet(&folder.join(table_file(name)), &threads))?;
+        files.push(table_file(name));
+    }
+    for node in &finished.nodes {
+        if let Some(state) = &node.learned {
+            fs::write(folder.join(learned_file(&node.name)), state)?;
+            files.push(learned_file(&node.name));
+        }
+    }
+    let manifest = Manifest {
+        contents: Contents { program: PROGRAM.into(), files },
+        format_version: FORMAT_VERSION,
+        version: env!("CARGO_PKG_VERSION"),
+        name: &plan.name,
+        seed: plan.seed,
+        seconds: finished.seconds,
+        inputs: finished.nodes.iter().flat_map(|node| &node.inputs).collect(),
+        nodes: &finished.nodes,
+    };
+    Ok(fs::write(folder.join(MANIFEST), serde_json::to_string_pretty(&manifest)? + "\n")?)
+}

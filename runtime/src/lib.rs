@@ -1,0 +1,25 @@
+//! Turns YAML into a checked plan and runs it on threads. It knows no operator.
+
+mod context;
+mod data;
+mod execute;
+mod folder;
+mod manifest;
+mod operator;
+mod plan;
+mod registry;
+mod summary;
+mod threads;
+mod transform;
+
+pub use context::{Context, Observer};
+pub use data::{Batch, Run, Table, numbers};
+pub use execute::{Finished, Settings, execute};
+pub use folder::RunFolder;
+pub use manifest::{InputFile, NodeRecord};
+pub use operator::{About, Family, FilePath, Kind, Mistakes, OneOrMany, Operator, Options, Port, Value};
+pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, json_schema};
+pub use registry::{Entry, Registry};
+pub use summary::{Block, Stretch, Summary};
+pub use threads::{Stop, Stopped};
+pub use transform::{Derived, Filter, Transform};

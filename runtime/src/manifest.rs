@@ -1,0 +1,54 @@
+//! The contents of `run.json`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) const PROGRAM: &str = "sensift";
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Manifest<'a> {
+    #[serde(flatten)]
+    pub contents: Contents,
+    pub format_version: u32,
+    pub version: &'static str,
+    pub name: &'a str,
+    pub seed: u64,
+    pub seconds: f64,
+    pub inputs: Vec<&'a InputFile>,
+    pub nodes: &'a [NodeRecord],
+}
+
+/// The part that tells which files of a folder are a run's, and so may be replaced.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    pub program: String,
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InputFile {
+    pub path: String,
+    pub bytes: u64,
+    /// The BLAKE3 hash of the content.
+    pub fingerprint: String,
+}
+
+/// What one node did.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct NodeRecord {
+    pub name: String,
+    pub op: &'static str,
+    pub seconds: f64,
+    /// Of its first output, or of its data if that output is a model.
+    pub rows: usize,
+    pub cached: bool,
+    /// What it decided or did to the data, in plain words.
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub inputs: Vec<InputFile>,
+    /// Its learned state, as JSON.
+    #[serde(skip)]
+    pub learned: Option<String>,
+}

@@ -1,0 +1,247 @@
+//! What an operator declares: its options, its ports and its check.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::ops::{Deref, RangeInclusive};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use schemars::{JsonSchema, SchemaGenerator, json_schema};
+use sensift_schemas::{Record, Schema};
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{Context, Table};
+
+/// An operator's type is the struct of its options. Its doc comments are its help, its JSON Schema and its page in
+/// the manual.
+pub trait Options: DeserializeOwned + JsonSchema + Send + Sync + 'static {}
+
+impl<T: DeserializeOwned + JsonSchema + Send + Sync + 'static> Options for T {}
+
+/// A step of a pipeline. One that only adds or rewrites columns is shorter as a [`Transform`](crate::Transform).
+pub trait Operator: Options {
+    const ABOUT: About;
+    /// The first is the one that a plain `from: node` feeds.
+    const INPUTS: &'static [Port] = &[Port::DATA];
+    /// The first is the one that the node's plain name stands for.
+    const OUTPUTS: &'static [Port] = &[Port::DATA];
+
+    /// Reports what is wrong with the options, given the columns of the data input where they are known, and returns
+    /// the columns of the data output, or more than those if the rows decide which remain. It reads no rows. It runs
+    /// while planning, and again with the actual columns, so `run` need not repeat it.
+    fn check(&self, data: Option<&Schema>, _mistakes: &mut Mistakes) -> Option<Schema> {
+        data.cloned()
+    }
+
+    /// Returns the outputs in order. It may end the list after the last that [`Context::is_wanted`].
+    fn run(&self, context: &Context) -> Result<Vec<Value>>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct About {
+    pub name: &'static str,
+    pub family: Family,
+    /// A node that uses the operator, in YAML. The manual shows it and the shared test suite runs it.
+    pub example: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Family {
+    Sources,
+    Shape,
+    Prepare,
+    Measure,
+    Rank,
+    Choose,
+    Learn,
+}
+
+/// What an edge carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Rows of readings.
+    Data,
+    /// A result table, by the name of its kind.
+    Results(&'static str),
+    Model,
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Kind::Data => f.write_str("sensor data"),
+            Kind::Results(kind) => write!(f, "the {kind} table"),
+            Kind::Model => f.write_str("a model"),
+        }
+    }
+}
+
+/// A named input or output.
+#[derive(Clone, Copy, Debug)]
+pub struct Port {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub required: bool,
+}
+
+impl Port {
+    pub const DATA: Port = Port { name: "data", kind: Kind::Data, required: true };
+    pub const MODEL: Port = Port { name: "model", kind: Kind::Model, required: true };
+
+    pub const fn results(kind: &'static str) -> Port {
+        Port { name: kind, kind: Kind::Results(kind), required: true }
+    }
+
+    pub const fn of<R: Record>() -> Port {
+        Port::results(R::KIND)
+    }
+
+    pub const fn optional(self) -> Port {
+        Port { required: false, ..self }
+    }
+}
+
+#[derive(Clone)]
+pub enum Value {
+    Table(Table),
+    Model(Arc<dyn Any + Send + Sync>),
+}
+
+impl From<Table> for Value {
+    fn from(table: Table) -> Self {
+        Value::Table(table)
+    }
+}
+
+impl<R: Record> From<Vec<R>> for Value {
+    fn from(records: Vec<R>) -> Self {
+        Value::Table(Table::from_records(&records))
+    }
+}
+
+/// Gathers what is wrong with a node, each message with the option to point at.
+#[derive(Debug, Default)]
+pub struct Mistakes(pub(crate) Vec<(Option<&'static str>, String)>);
+
+impl Mistakes {
+    pub fn add(&mut self, option: &'static str, message: impl Display) {
+        self.0.push((Some(option), message.to_string()));
+    }
+
+    /// The value, or else its error is a mistake in `option`.
+    pub fn take<T>(&mut self, option: &'static str, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|error| self.add(option, format_args!("{error:#}"))).ok()
+    }
+
+    /// The value, or else its error is a mistake in what the node is fed.
+    pub fn need<T>(&mut self, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|error| self.0.push((None, format!("{error:#}")))).ok()
+    }
+
+    /// Whether `value` is in `range`; if not, that is a mistake.
+    pub fn within<T: PartialOrd + Display>(
+        &mut self,
+        option: &'static str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) -> bool {
+        let is_within = range.contains(&value);
+        if !is_within {
+            self.add(option, format!("`{option}` must be from {} to {}, not {value}", range.start(), range.end()));
+        }
+        is_within
+    }
+
+    /// Whether there are `values`, and each is in `range`.
+    pub fn all_within<T: PartialOrd + Display + Copy>(
+        &mut self,
+        option: &'static str,
+        values: &[T],
+        range: RangeInclusive<T>,
+    ) -> bool {
+        if values.is_empty() {
+            self.add(option, format!("`{option}` needs at least one value"));
+        }
+        !values.is_empty() && values.iter().all(|&value| self.within(option, value, range.clone()))
+    }
+
+    /// Takes over the mistakes of `others`, and returns whether there were none.
+    pub fn absorb(&mut self, others: Mistakes) -> bool {
+        let was_clean = others.0.is_empty();
+        self.0.extend(others.0);
+        was_clean
+    }
+
+    pub fn into_result(self) -> Result<()> {
+        let messages: Vec<String> = self.0.into_iter().map(|(_, message)| message).collect();
+        if messages.is_empty() { Ok(()) } else { Err(anyhow::Error::msg(messages.join("\n"))) }
+    }
+}
+
+/// An option that names a file, a folder or a glob. The plan makes it absolute.
+#[derive(Clone, Debug, Deserialize)]
+pub struct FilePath(pub PathBuf);
+
+impl FilePath {
+    /// The JSON Schema format by which the plan knows such an option.
+    pub(crate) const FORMAT: &str = "path";
+}
+
+impl JsonSchema for FilePath {
+    fn schema_name() -> Cow<'static, str> {
+        "FilePath".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
+        json_schema!({ "type": "string", "format": Self::FORMAT })
+    }
+}
+
+/// A list option that also takes a single value.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct OneOrMany<T>(pub Vec<T>);
+
+impl<T> Default for OneOrMany<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Deref for OneOrMany<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T, const N: usize> From<[T; N]> for OneOrMany<T> {
+    fn from(values: [T; N]) -> Self {
+        Self(values.into())
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
+    // An untagged enum would hide why an item was refused.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let items = match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::Array(items) => items,
+            item => vec![item],
+        };
+        items.into_iter().map(serde_json::from_value).collect::<Result<_, _>>().map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for OneOrMany<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("OneOrMany_{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> schemars::Schema {
+        let item = generator.subschema_for::<T>();
+        json_schema!({ "anyOf": [item, { "type": "array", "items": item }] })
+    }
+}

@@ -1,0 +1,198 @@
+//! Walks a pipeline, gathering every mistake, and builds the plan if there is none.
+
+use std::path::Path;
+
+use sensift_schemas::{Schema, unknown};
+use serde_json::{Map, Value as Json, json};
+
+use super::params::Params;
+use super::problem::Findings;
+use super::wiring::{self, Wiring};
+use super::yaml::{self, Place};
+use super::{Link, Node, Pipeline, Plan, Problem, options};
+use crate::registry::Configured;
+use crate::{Entry, Kind, Mistakes, Port, Registry};
+
+const PIPELINE_KEYS: [&str; 5] = ["name", "seed", "params", "nodes", "outputs"];
+const NODE_KEYS: [&str; 3] = ["op", "from", "with"];
+const MOST_NODES: usize = 1000;
+
+/// A node, as far as it could be understood.
+struct Draft<'a> {
+    name: &'a str,
+    place: Place,
+    /// With params filled in.
+    fields: Map<String, Json>,
+    entry: Option<&'a Entry>,
+    operator: Option<Box<dyn Configured>>,
+    inputs: Vec<(Port, Vec<Link>)>,
+}
+
+struct Checker<'a> {
+    registry: &'a Registry,
+    folder: &'a Path,
+    params: Params,
+    findings: Findings,
+}
+
+pub(super) fn check(pipeline: &Pipeline, registry: &Registry) -> Result<Plan, Vec<Problem>> {
+    let (document, spans) = yaml::parse(&pipeline.text).map_err(|problem| vec![problem])?;
+    let (root, mut findings) = (Place::default(), Findings { spans, problems: Vec::new() });
+    let mut document = Json::Object(known_keys(&document, &PIPELINE_KEYS, &root, &mut findings));
+    let defaults = findings.mapping(&document["params"], &root.at("params"));
+    let params = Params::new(defaults, &pipeline.settings, &mut findings);
+    for key in ["name", "seed", "outputs"] {
+        let _ = params.fill(&mut document[key], &root.at(key), &mut findings);
+    }
+    let name = match &document["name"] {
+        Json::Null => pipeline.file.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+        name => name.as_str().map_or_else(|| name.to_string(), str::to_owned),
+    };
+    if !document["seed"].is_null() && !document["seed"].is_u64() {
+        findings.at_value(&root.at("seed"), "`seed` must be a whole number, 0 or more");
+    }
+    let nodes = findings.mapping(&document["nodes"], &root.at("nodes"));
+    if !(1..=MOST_NODES).contains(&nodes.len()) {
+        findings.at_key(&root.at("nodes"), format!("a pipeline needs from 1 to {MOST_NODES} entries under `nodes`"));
+        return Err(findings.problems);
+    }
+
+    let mut checker = Checker { registry, folder: pipeline.file.parent().unwrap_or(Path::new("")), params, findings };
+    let mut drafts: Vec<Draft> = nodes.iter().map(|(name, node)| checker.draft(name, node)).collect();
+    let wiring = Wiring(drafts.iter().map(|draft| (draft.name, draft.entry)).collect());
+    for draft in &mut drafts {
+        if let Some(entry) = draft.entry {
+            let from = draft.fields.get("from").unwrap_or(&Json::Null);
+            draft.inputs = wiring.inputs(entry, from, &draft.place, &mut checker.findings);
+        }
+    }
+    let outputs = checker.outputs(&document["outputs"], &wiring);
+    let order = checker.order(&drafts);
+    checker.check_columns(&drafts, &order);
+    if !checker.findings.problems.is_empty() {
+        return Err(checker.findings.problems);
+    }
+
+    let resolved_nodes: Map<_, _> =
+        drafts.iter().map(|draft| (draft.name.to_owned(), draft.fields.clone().into())).collect();
+    let resolved = json!({ "name": name, "seed": null, "nodes": resolved_nodes, "outputs": document["outputs"] });
+    let mut plan = Plan { name, seed: document["seed"].as_u64().unwrap_or(0), nodes: Vec::new(), outputs, resolved };
+    plan.place_nodes(drafts, &order);
+    Ok(plan)
+}
+
+impl Plan {
+    /// Takes the nodes in `order`, and renumbers every link to match.
+    fn place_nodes(&mut self, drafts: Vec<Draft>, order: &[usize]) {
+        let mut positions = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(position, &node)| positions[node] = position);
+        let mut drafts: Vec<_> = positions.iter().zip(drafts).collect();
+        drafts.sort_by_key(|(position, _)| **position);
+        let node = |(_, Draft { name, entry, operator, inputs, .. })| {
+            Some(Node { name: name.to_owned(), entry: *entry?, inputs, operator: operator? })
+        };
+        self.nodes = drafts.into_iter().filter_map(node).collect();
+        let inputs = self.nodes.iter_mut().flat_map(|node| &mut node.inputs).map(|(_, links)| links);
+        for link in inputs.chain(self.outputs.iter_mut().map(|(_, links)| links)).flatten() {
+            link.node = positions[link.node];
+        }
+    }
+}
+
+fn known_keys(value: &Json, known: &[&str], place: &Place, findings: &mut Findings) -> Map<String, Json> {
+    let entries = findings.mapping(value, place);
+    for key in entries.keys().filter(|key| !known.contains(&key.as_str())) {
+        findings.at_key(&place.at(key), unknown("key", key, known.iter().copied()));
+    }
+    entries
+}
+
+impl<'a> Checker<'a> {
+    /// Names of nodes and outputs become names of files.
+    fn check_name(&mut self, name: &str, place: &Place) {
+        if name.is_empty() || name.len() > 100 || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
+            self.findings
+                .at_key(place, format!("`{name}` cannot be a name: use up to 100 letters, digits, `_` and `-`"));
+        }
+    }
+
+    fn draft(&mut self, name: &'a str, node: &Json) -> Draft<'a> {
+        let place = Place::default().at("nodes").at(name);
+        self.check_name(name, &place);
+        let mut fields = known_keys(node, &NODE_KEYS, &place, &mut self.findings);
+        let mut is_filled = true;
+        for (key, value) in &mut fields {
+            is_filled &= self.params.fill(value, &place.at(key), &mut self.findings).is_ok();
+        }
+        let entry = match fields.get("op").and_then(Json::as_str) {
+            Some(op) => self.registry.find(op).map_err(|message| self.findings.at_value(&place.at("op"), message)).ok(),
+            None => {
+                self.findings.at_key(&place, format!("node `{name}` needs `op`, the name of an operator"));
+                None
+            }
+        };
+        let operator = entry.filter(|_| is_filled).and_then(|entry| {
+            let place = place.at("with");
+            let mut options = self.findings.mapping(fields.get("with").unwrap_or(&Json::Null), &place);
+            // An empty value asks for the default, so that a param can be left unset.
+            options.retain(|_, value| !value.is_null());
+            for (option, value) in &mut options {
+                if let Some(path) = value.as_str().filter(|_| entry.is_path(option)) {
+                    let from_shell = self.params.begins_with_setting(&node["with"][option]);
+                    let path = if from_shell { path.into() } else { self.folder.join(path) };
+                    *value = std::path::absolute(&path).unwrap_or(path).to_string_lossy().into();
+                }
+            }
+            if let Some(with) = fields.get_mut("with") {
+                *with = options.clone().into();
+            }
+            options::configure(entry, options, &place, &mut self.findings)
+        });
+        Draft { name, place, fields, entry, operator, inputs: Vec::new() }
+    }
+
+    fn outputs(&mut self, outputs: &Json, wiring: &Wiring) -> Vec<(String, Vec<Link>)> {
+        let place = Place::default().at("outputs");
+        let outputs = self.findings.mapping(outputs, &place);
+        let resolve = |(name, references): (String, Json)| {
+            self.check_name(&name, &place.at(&name));
+            let mut first = None;
+            let accept = |kind| match *first.get_or_insert(kind) {
+                _ if kind == Kind::Model => Err("outputs are tables; models are saved without being listed".to_owned()),
+                first if first != kind => Err(format!("the list began with {first}")),
+                _ => Ok(()),
+            };
+            let links = wiring.links(&references, &place.at(&name), &mut self.findings, accept);
+            (name, links)
+        };
+        outputs.into_iter().map(resolve).collect()
+    }
+
+    fn order(&mut self, drafts: &[Draft]) -> Vec<usize> {
+        let needs = |draft: &Draft| draft.inputs.iter().flat_map(|(_, links)| links).map(|link| link.node).collect();
+        let (order, cycles) = wiring::order(&drafts.iter().map(needs).collect::<Vec<_>>());
+        for cycle in cycles {
+            let names: Vec<&str> = cycle.iter().chain(&cycle[..1]).rev().map(|&node| drafts[node].name).collect();
+            let message = format!("these nodes feed each other in a cycle: {}", names.join(" -> "));
+            self.findings.at_value(&drafts[cycle[0]].place.at("from"), message);
+        }
+        order
+    }
+
+    /// Passes columns down from the sources. Nodes in or after a cycle still get their options checked.
+    fn check_columns(&mut self, drafts: &[Draft], order: &[usize]) {
+        let mut schemas: Vec<Option<Schema>> = vec![None; drafts.len()];
+        for node in order.iter().copied().chain((0..drafts.len()).filter(|node| !order.contains(node))) {
+            let Draft { operator: Some(operator), inputs, place, .. } = &drafts[node] else { continue };
+            let data = inputs.iter().find(|(port, _)| port.kind == Kind::Data).and_then(|(_, links)| links.first());
+            let mut mistakes = Mistakes::default();
+            schemas[node] = operator.check(data.and_then(|link| schemas[link.node].as_ref()), &mut mistakes);
+            for (option, message) in mistakes.0 {
+                match option {
+                    Some(option) => self.findings.at_value(&place.at("with").at(option), message),
+                    None => self.findings.at_value(&place.at("from"), message),
+                }
+            }
+        }
+    }
+}

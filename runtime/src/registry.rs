@@ -1,0 +1,86 @@
+//! The operators that a program knows.
+
+use anyhow::Result;
+use schemars::generate::SchemaSettings;
+use sensift_schemas::{Schema, unknown};
+use serde_json::Value as Json;
+
+use crate::{About, Context, FilePath, Mistakes, Operator, Port, Value};
+
+/// An [`Operator`] with its options set and its type forgotten.
+pub(crate) trait Configured: Send + Sync {
+    fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema>;
+    fn run(&self, context: &Context) -> Result<Vec<Value>>;
+}
+
+impl<T: Operator> Configured for T {
+    fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
+        Operator::check(self, data, mistakes)
+    }
+
+    fn run(&self, context: &Context) -> Result<Vec<Value>> {
+        Operator::run(self, context)
+    }
+}
+
+type Refusal = serde_path_to_error::Error<serde_json::Error>;
+
+/// One operator, as the registry holds it.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub about: About,
+    pub inputs: &'static [Port],
+    pub outputs: &'static [Port],
+    options_schema: fn() -> Json,
+    pub(crate) configure: fn(Json) -> Result<Box<dyn Configured>, Refusal>,
+}
+
+impl Entry {
+    /// The JSON Schema of the options, with no references.
+    pub fn options_schema(&self) -> Json {
+        (self.options_schema)()
+    }
+
+    pub fn has_option(&self, option: &str) -> bool {
+        self.options_schema()["properties"].get(option).is_some()
+    }
+
+    pub(crate) fn is_path(&self, option: &str) -> bool {
+        self.options_schema()["properties"][option]["format"] == FilePath::FORMAT
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Registry {
+    entries: Vec<Entry>,
+}
+
+impl Registry {
+    /// Adds an operator, in place of any of its name.
+    pub fn with<T: Operator>(mut self) -> Self {
+        self.entries.retain(|entry| entry.about.name != T::ABOUT.name);
+        self.entries.push(Entry {
+            about: T::ABOUT,
+            inputs: T::INPUTS,
+            outputs: T::OUTPUTS,
+            options_schema: || {
+                let mut settings = SchemaSettings::draft07();
+                (settings.inline_subschemas, settings.meta_schema) = (true, None);
+                settings.into_generator().into_root_schema_for::<T>().to_value()
+            },
+            configure: |options| Ok(Box::new(serde_path_to_error::deserialize::<_, T>(options)?)),
+        });
+        self.entries.sort_by_key(|entry| entry.about.family);
+        self
+    }
+
+    /// By family, and within one as they were added.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Entry, String> {
+        let found = self.entries.iter().find(|entry| entry.about.name == name);
+        found.ok_or_else(|| unknown("operator", name, self.entries.iter().map(|entry| entry.about.name)))
+    }
+}

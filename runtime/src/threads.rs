@@ -1,0 +1,162 @@
+//! One budget of threads for nodes, batches and model fits alike.
+//!
+//! A thread computes only while it holds a permit, and gives it up whenever it waits for other threads. Parallel work
+//! can therefore nest to any depth without exceeding the budget or deadlocking.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Result, anyhow};
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+/// How many results each worker may have waiting for their turn.
+const RESULTS_AHEAD: usize = 4;
+
+/// Asks a run to end. Clones share the request.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn check(&self) -> Result<(), Stopped> {
+        if self.0.load(Ordering::Relaxed) { Err(Stopped) } else { Ok(()) }
+    }
+}
+
+/// The error of work that ended because it was asked to.
+#[derive(Debug, thiserror::Error)]
+#[error("the run was stopped")]
+pub struct Stopped;
+
+pub(crate) struct Threads {
+    count: usize,
+    returned: Sender<()>,
+    free: Receiver<()>,
+    pub stop: Stop,
+}
+
+/// Runs its action when dropped, so that a panic cannot lose a permit.
+struct Finally<F: Fn()>(F);
+
+impl<F: Fn()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}
+
+impl Threads {
+    pub fn new(count: usize, stop: Stop) -> Self {
+        let count = count.max(1);
+        let (returned, free) = bounded(count);
+        let threads = Self { count, returned, free, stop };
+        (0..count).for_each(|_| threads.release());
+        threads
+    }
+
+    // Both ends of the channel live in `self`, so neither call can find it closed.
+    fn acquire(&self) {
+        let _ = self.free.recv();
+    }
+
+    fn release(&self) {
+        let _ = self.returned.send(());
+    }
+
+    /// Waits for a permit, and holds it during `work`.
+    pub fn working<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.acquire();
+        let _permit = Finally(|| self.release());
+        work()
+    }
+
+    /// Lends the caller's permit to others during `wait`.
+    pub fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.release();
+        let _permit = Finally(|| self.acquire());
+        wait()
+    }
+
+    /// Does `work` on the items side by side, and hands the results to `sink` in the items' order. The caller holds a
+    /// permit.
+    pub fn stream<T, U: Send>(
+        &self,
+        mut items: impl Iterator<Item = T> + Send,
+        work: impl Fn(T) -> Result<U> + Sync,
+        mut sink: impl FnMut(U) -> Result<()>,
+    ) -> Result<()> {
+        let work = |item| self.stop.check().map_err(Into::into).and_then(|()| work(item));
+        let workers = self.count.min(items.size_hint().1.unwrap_or(usize::MAX));
+        if workers <= 1 {
+            return items.try_for_each(|item| sink(work(item)?));
+        }
+        // Each item books its place in this queue before its work starts, which keeps order and bounds memory.
+        let (queue, places) = bounded::<Receiver<Result<U>>>(workers * RESULTS_AHEAD);
+        let items = Mutex::new(items);
+        let next = |queue: &Sender<_>| {
+            let mut items = items.lock().unwrap_or_else(PoisonError::into_inner);
+            let item = self.working(|| items.next())?;
+            let (result, place) = bounded(1);
+            queue.send(place).ok()?;
+            Some((item, result))
+        };
+        self.waiting(|| {
+            std::thread::scope(|scope| {
+                for queue in std::iter::repeat_n(queue, workers) {
+                    let (next, work) = (&next, &work);
+                    scope.spawn(move || {
+                        while let Some((item, result)) = next(&queue) {
+                            let _ = result.send(self.working(|| work(item)));
+                        }
+                    });
+                }
+                places.into_iter().try_for_each(|place| sink(place.recv().map_err(|_| anyhow!("a worker died"))??))
+            })
+        })
+    }
+
+    pub fn map<T, U: Send>(
+        &self,
+        items: impl IntoIterator<Item = T, IntoIter: Send>,
+        work: impl Fn(T) -> Result<U> + Sync,
+    ) -> Result<Vec<U>> {
+        let mut results = Vec::new();
+        self.stream(items.into_iter(), work, |result| {
+            results.push(result);
+            Ok(())
+        })?;
+        Ok(results)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn nested_work_keeps_order_and_stays_within_the_budget() {
+        let threads = Threads::new(3, Stop::default());
+        let (busy, most_busy) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let leaf = |value: u64| {
+            most_busy.fetch_max(busy.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+            std::thread::sleep(Duration::from_micros(value * 37 % 300));
+            busy.fetch_sub(1, Ordering::SeqCst);
+            Ok(value)
+        };
+        let rows = threads.working(|| threads.map(0..20, |row| threads.map(row * 20..row * 20 + 20, leaf))).unwrap();
+        assert_eq!(rows.concat(), (0..400).collect::<Vec<_>>());
+        assert!((2..=3).contains(&most_busy.into_inner()));
+    }
+
+    #[test]
+    fn an_error_ends_an_endless_stream() {
+        let threads = Threads::new(4, Stop::default());
+        let work = |item: u64| if item == 50 { Err(anyhow!("item 50")) } else { Ok(item) };
+        assert_eq!(threads.working(|| threads.map(0.., work)).unwrap_err().to_string(), "item 50");
+    }
+}

@@ -1,0 +1,130 @@
+//! Column roles. They live here rather than in Arrow field metadata, which DataFusion can drop.
+
+use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
+
+use crate::unknown;
+
+/// What a column is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Time,
+    /// Tells engines, devices or recordings apart.
+    Unit,
+    /// What a model predicts.
+    Target,
+    /// The target's own readings, once a horizon has made a later reading the target.
+    LiveTarget,
+    /// A past value of the target: an input of the model, but never ranked.
+    TargetLag,
+    /// A reading that selectors rank.
+    Sensor,
+    /// Derived from sensors, and given to a model only when those are all chosen.
+    Feature,
+    /// Marks the events of a sensor or of the target.
+    Event,
+    /// Carried along and saved, but not modelled.
+    Other,
+    /// Passed between operators and never saved.
+    Internal,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub name: String,
+    pub data_type: DataType,
+    pub role: Role,
+    /// The sensors that the values came from. A sensor comes from itself.
+    pub sensors: Vec<String>,
+    /// How many rows back, if the column is a plain lag of another.
+    pub lag: Option<usize>,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, data_type: DataType, role: Role) -> Self {
+        let name = name.into();
+        let sensors = if role == Role::Sensor { vec![name.clone()] } else { Vec::new() };
+        Self { name, data_type, role, sensors, lag: None }
+    }
+
+    /// A column of `f64`, in which NaN stands for a missing value.
+    pub fn number(name: impl Into<String>, role: Role) -> Self {
+        Self::new(name, DataType::Float64, role)
+    }
+
+    /// Whether it needs no sensor beyond `sensors`.
+    pub fn comes_from(&self, sensors: &[impl AsRef<str>]) -> bool {
+        self.sensors.iter().all(|needed| sensors.iter().any(|sensor| sensor.as_ref() == needed))
+    }
+
+    /// A column of numbers computed from this one.
+    pub fn derive(&self, name: impl Into<String>, role: Role) -> Self {
+        Self { sensors: self.sensors.clone(), ..Self::number(name, role) }
+    }
+}
+
+/// The columns of a table, in order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schema {
+    pub columns: Vec<Column>,
+}
+
+impl Schema {
+    pub fn new(columns: Vec<Column>) -> Self {
+        Self { columns }
+    }
+
+    pub fn position(&self, name: &str) -> Result<usize, String> {
+        let names = || self.columns.iter().map(|column| column.name.as_str());
+        names().position(|other| other == name).ok_or_else(|| unknown("column", name, names()))
+    }
+
+    pub fn column(&self, name: &str) -> Result<&Column, String> {
+        self.position(name).map(|position| &self.columns[position])
+    }
+
+    pub fn first(&self, role: Role) -> Option<&Column> {
+        self.columns.iter().find(|column| column.role == role)
+    }
+
+    /// The columns with any of `roles`, ordered by name so that a file's column order changes no result.
+    pub fn with_roles(&self, roles: &[Role]) -> Vec<&Column> {
+        let mut found: Vec<&Column> = self.columns.iter().filter(|column| roles.contains(&column.role)).collect();
+        found.sort_by(|a, b| a.name.cmp(&b.name));
+        found
+    }
+
+    /// The sensors' names, sorted.
+    pub fn sensors(&self) -> Vec<&str> {
+        self.with_roles(&[Role::Sensor]).into_iter().map(|column| column.name.as_str()).collect()
+    }
+
+    pub fn target(&self) -> Result<&Column, String> {
+        self.first(Role::Target).ok_or_else(|| "the data has no target; name one with `target` where it is read".into())
+    }
+
+    /// The column of the target's readings as they arrive, which differs from the target under a horizon.
+    pub fn live_target(&self) -> Result<&Column, String> {
+        self.first(Role::LiveTarget).map_or_else(|| self.target(), Ok)
+    }
+
+    /// Adds `column`, in place of any column of its name, and returns where it stands.
+    pub fn put(&mut self, column: Column) -> usize {
+        let position = self.columns.iter().position(|other| other.name == column.name);
+        match position {
+            Some(position) => self.columns[position] = column,
+            None => self.columns.push(column),
+        }
+        position.unwrap_or(self.columns.len() - 1)
+    }
+
+    /// A name like `wanted` that no column has.
+    pub fn free_name(&self, wanted: &str) -> String {
+        let mut name = wanted.to_owned();
+        while self.columns.iter().any(|column| column.name == name) {
+            name.push('_');
+        }
+        name
+    }
+}

@@ -1,0 +1,110 @@
+//! The result tables. Their column names are part of the public interface.
+
+use crate::record::record;
+
+/// The selector of the model on every sensor.
+pub const ALL_SENSORS: &str = "all";
+/// The selector of a baseline, which uses no sensor.
+pub const NO_SENSORS: &str = "none";
+
+record! {
+    /// A sensor's place in one selector's order.
+    Ranking as "ranking" {
+        selector: String,
+        sensor: String,
+        /// 1 is best.
+        rank: usize,
+        /// 0 or more.
+        weight: f64,
+        /// How many rows before the target the sensor acts.
+        delay: usize,
+        /// How many rows the steps span at which the sensor was strongest.
+        span: Option<usize>,
+        /// The sensor's tie to the target, before other sensors are considered.
+        strength: Option<f64>,
+        /// How much the sensor shares with other sensors, from 0 to 1.
+        redundancy: Option<f64>,
+    }
+}
+
+record! {
+    /// One candidate subset of a selector.
+    Selection as "selection" {
+        selector: String,
+        tau: Option<f64>,
+        sensors: Vec<String>,
+        validation_error: Option<f64>,
+        chosen: bool,
+        /// Every ranked sensor that acts late, in this subset or not, since the model on all sensors needs them too.
+        delayed_sensors: Vec<String>,
+        /// The delay in rows of each of `delayed_sensors`.
+        delays: Vec<usize>,
+    }
+}
+
+/// The metric that is 1 if a model's errors are significantly below those of every baseline, and 0 if not.
+pub const BEATS_BASELINES: &str = "beats_baselines";
+
+record! {
+    Metric as "metrics" {
+        model: String,
+        selector: String,
+        split: String,
+        metric: String,
+        value: f64,
+    }
+}
+
+record! {
+    /// How closely a sensor's triggers follow the target's events.
+    Incidence as "incidence" {
+        sensor: String,
+        /// Steps at which trigger and event were both on or both off.
+        agreements: usize,
+        disagreements: usize,
+        /// Mean absolute z of the running sum, over the largest among the sensors.
+        strength: f64,
+    }
+}
+
+record! {
+    /// What two sensors share. Each pair stands once.
+    MutualInformation as "mutual_information" {
+        sensor: String,
+        other: String,
+        nats: f64,
+    }
+}
+
+/// The predictions table, which is too long to pass as records. Each batch holds one model's rows.
+pub mod predictions {
+    pub const KIND: &str = "predictions";
+
+    pub const MODEL: &str = "model";
+    pub const SELECTOR: &str = "selector";
+    pub const ROW: &str = "row";
+    pub const SPLIT: &str = "split";
+    pub const ACTUAL: &str = "actual";
+    pub const PREDICTED: &str = "predicted";
+    pub const UNIT: &str = "unit";
+    pub const TIME: &str = "time";
+    /// Internal, so that the saved table is the same on every run.
+    pub const SECONDS: &str = "seconds";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Record;
+
+    #[test]
+    fn records_with_lists_and_blanks_survive_the_trip_through_arrow() {
+        let sensors = vec!["a,b".to_owned(), "温度".to_owned()];
+        let records =
+            vec![Selection { sensors, tau: Some(0.5), delays: vec![14], ..Default::default() }, Selection::default()];
+        let columns = Selection::to_columns(&records);
+        let find = |name: &str| columns.iter().find(|column| column.0 == name).map(|column| &column.1);
+        assert_eq!(Selection::from_columns(2, find), Ok(records));
+        assert_eq!(Metric::from_columns(2, find), Err("model"));
+    }
+}

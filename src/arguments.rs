@@ -1,0 +1,164 @@
+//! The commands and their flags.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Finds the few sensors that predict a channel, and shows how well they do.
+#[derive(Parser)]
+#[command(name = "sensift", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Rank the sensors, choose a subset, train a model and score it on held-out rows
+    #[command(
+        after_help = "Examples:\n  sensift select log.csv --target pressure\n  sensift select 'logs/*.parquet' --target pressure --horizon 10 --max-sensors 4"
+    )]
+    Select(Select),
+    /// Rank the sensors, on all rows
+    #[command(after_help = "Example:\n  sensift rank log.csv --target pressure --ignore 'status_*'")]
+    Rank(Rank),
+    /// Run a pipeline
+    #[command(after_help = "Example:\n  sensift run pipelines/microsensor.yaml --set rows=50000")]
+    Run {
+        #[command(flatten)]
+        pipeline: PipelineFile,
+        #[command(flatten)]
+        running: Running,
+    },
+    /// Report every mistake in a pipeline, without reading its rows
+    Check {
+        #[command(flatten)]
+        pipeline: PipelineFile,
+    },
+    /// Draw a pipeline
+    Graph {
+        #[command(flatten)]
+        pipeline: PipelineFile,
+        #[arg(long, value_enum, default_value_t)]
+        format: GraphFormat,
+    },
+    /// List the operators, or describe one
+    Operators(Operators),
+}
+
+#[derive(Args)]
+pub struct PipelineFile {
+    /// A YAML file
+    pub pipeline: PathBuf,
+    /// Override one of its params
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub settings: Vec<(String, String)>,
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    /// The run folder, in which an earlier run is replaced [default: runs/NAME]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// How many threads compute [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Seeds everything random [default: the pipeline's, or 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The most that one model may need, such as 4GB [default: the machine's memory]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<ByteSize>,
+    /// Compute every node afresh, as every run does at present
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+/// What `select` and `rank` share.
+#[derive(Args)]
+pub struct Question {
+    /// A CSV or Parquet file, a folder of them, or a quoted glob
+    pub data: String,
+    /// The column that tells engines, devices or recordings apart, or `file`
+    #[arg(long, value_name = "COL")]
+    pub unit: Option<String>,
+    /// The time column [default: a timestamp column, or an increasing first column]
+    #[arg(long, value_name = "COL")]
+    pub time: Option<String>,
+    /// The sensors to consider [default: every other column of numbers]
+    #[arg(long, value_name = "GLOB,..", value_delimiter = ',')]
+    pub sensors: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// Numbers or words that stand for a missing value
+    #[arg(long, value_name = "VALUE,..", value_delimiter = ',', allow_hyphen_values = true)]
+    pub missing: Vec<String>,
+    /// The selectors that rank the sensors
+    #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "eventtracker")]
+    pub method: Vec<String>,
+    /// Forecast this many rows ahead
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub horizon: usize,
+    /// How many past values of the target the model may use [default: 0, or 3 with a horizon]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1000))]
+    pub target_lags: Option<u16>,
+    /// The longest delay, in rows, at which a sensor may act [default: 32]
+    #[arg(long, value_name = "N")]
+    pub max_delay: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Rank {
+    /// The column to predict
+    #[arg(long, value_name = "COL")]
+    pub target: Option<String>,
+    #[command(flatten)]
+    pub question: Question,
+    #[command(flatten)]
+    pub running: Running,
+}
+
+#[derive(Args)]
+pub struct Select {
+    /// The column to predict
+    #[arg(long, value_name = "COL")]
+    pub target: String,
+    #[command(flatten)]
+    pub question: Question,
+    /// Sensors to keep whatever their rank
+    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
+    pub require: Vec<String>,
+    /// The most sensors to keep
+    #[arg(long, value_name = "N")]
+    pub max_sensors: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub running: Running,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum GraphFormat {
+    #[default]
+    Mermaid,
+    Dot,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct Operators {
+    /// The operator to describe
+    pub name: Option<String>,
+    /// Describe them all, as the manual does
+    #[arg(long)]
+    pub all: bool,
+    /// Print the JSON Schema of pipeline files, for an editor
+    #[arg(long)]
+    pub schema: bool,
+}

@@ -1,0 +1,65 @@
+//! Plans a pipeline file, and runs a plan into its folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use sensift_runtime::{Pipeline, Plan, Registry, RunFolder, Settings, Stop, execute};
+
+use super::WrongUsage;
+use crate::arguments::{PipelineFile, Running};
+use crate::progress::Progress;
+use crate::summary::summarise;
+
+const MOST_THREADS: usize = 1024;
+
+pub fn plan(file: &PipelineFile, registry: &Registry) -> Result<Plan> {
+    let pipeline = Pipeline::open(&file.pipeline).map_err(WrongUsage::from)?;
+    Ok(file.settings.iter().fold(pipeline, |pipeline, (name, value)| pipeline.set(name, value)).plan(registry)?)
+}
+
+fn default_folder(name: &str) -> PathBuf {
+    let words: Vec<&str> =
+        name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    Path::new("runs").join(if words.is_empty() {
+        "run".into()
+    } else {
+        words.join("-").chars().take(60).collect::<String>()
+    })
+}
+
+/// The machine's memory, or its container's.
+fn installed_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let bytes = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    if bytes == 0 { u64::MAX } else { bytes }
+}
+
+/// The first Ctrl-C stops the run tidily, and a second ends the process at once.
+fn stop_on_interrupt(stop: Stop) -> Result<()> {
+    let was_interrupted = AtomicBool::new(false);
+    Ok(ctrlc::set_handler(move || {
+        if was_interrupted.swap(true, Ordering::Relaxed) {
+            std::process::exit(crate::INTERRUPTED.into());
+        }
+        stop.request();
+    })?)
+}
+
+pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
+    plan.seed = running.seed.unwrap_or(plan.seed);
+    let path = running.out.clone().unwrap_or_else(|| default_folder(&plan.name));
+    let folder = RunFolder::claim(&path, &plan).map_err(WrongUsage::from)?;
+    let defaults = Settings::default();
+    let settings = Settings {
+        threads: running.threads.map_or(defaults.threads, usize::from).min(MOST_THREADS),
+        memory: running.memory.map_or_else(installed_memory, |size| size.as_u64()),
+        ..defaults
+    };
+    stop_on_interrupt(settings.stop.clone())?;
+    let finished = execute(&plan, &settings, &Progress::new(plan.nodes.len()))?;
+    let summary = summarise(&finished)?;
+    folder.save(&plan, &finished, &settings)?;
+    Ok(format!("{summary}Saved to {}\n", path.display()))
+}

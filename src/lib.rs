@@ -1,0 +1,42 @@
+//! The command line of sensift.
+
+mod arguments;
+mod commands;
+mod progress;
+mod summary;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use sensift_runtime::{Problems, Registry, Stopped};
+
+use arguments::{Arguments, Command};
+use commands::{WrongUsage, graph, operators, run, shortcuts};
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command that the process was given, with the operators of `registry`.
+pub fn main(registry: &Registry) -> ExitCode {
+    let output = match Arguments::parse().command {
+        Command::Select(select) => shortcuts::select(&select, registry),
+        Command::Rank(rank) => shortcuts::rank(&rank, registry),
+        Command::Run { pipeline, running } => run::plan(&pipeline, registry).and_then(|plan| run::run(plan, &running)),
+        Command::Check { pipeline } => {
+            run::plan(&pipeline, registry).map(|plan| format!("No mistakes found in {} nodes.\n", plan.nodes.len()))
+        }
+        Command::Graph { pipeline, format } => run::plan(&pipeline, registry).map(|plan| graph::draw(&plan, format)),
+        Command::Operators(wanted) => operators::describe(&wanted, registry),
+    };
+    let Err(error) = output.and_then(|text| terminal::print(&text)) else { return ExitCode::SUCCESS };
+    terminal::complain(&error);
+    ExitCode::from(if error.is::<Problems>() || error.is::<WrongUsage>() {
+        WRONG_USAGE
+    } else if error.is::<Stopped>() {
+        INTERRUPTED
+    } else {
+        FAILED
+    })
+}

@@ -1,0 +1,86 @@
+//! The closing summary, built from whichever kinds of result table a run has.
+
+mod answer;
+mod tables;
+
+use anyhow::Result;
+use sensift_runtime::{Finished, Kind};
+use sensift_schemas::{Metric, Ranking, Record, Selection, Split};
+
+/// The results that the summary speaks of.
+struct Results {
+    rankings: Vec<Ranking>,
+    chosen: Vec<Selection>,
+    /// Of `split` alone.
+    metrics: Vec<Metric>,
+    /// The most independent split that was scored.
+    split: Split,
+}
+
+fn records<R: Record>(finished: &Finished) -> Result<Vec<R>> {
+    let tables = finished.outputs.iter().filter(|(_, kind, _)| *kind == Kind::Results(R::KIND));
+    Ok(tables.map(|(.., table)| table.records()).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+impl Results {
+    fn of(finished: &Finished) -> Result<Self> {
+        let (mut chosen, mut metrics): (Vec<Selection>, Vec<Metric>) = (records(finished)?, records(finished)?);
+        chosen.retain(|subset| subset.chosen);
+        let split = Split::ALL
+            .into_iter()
+            .rfind(|split| metrics.iter().any(|metric| metric.split == split.name()))
+            .unwrap_or(Split::Test);
+        metrics.retain(|metric| metric.split == split.name());
+        Ok(Self { rankings: records(finished)?, chosen, metrics, split })
+    }
+
+    /// Each selector's ranking.
+    fn rankings(&self) -> impl Iterator<Item = &[Ranking]> {
+        self.rankings.chunk_by(|_, next| next.rank > 1)
+    }
+
+    /// The metrics of each pair of model and selector.
+    fn scores(&self) -> impl Iterator<Item = &[Metric]> {
+        self.metrics.chunk_by(|a, b| (&a.model, &a.selector) == (&b.model, &b.selector))
+    }
+}
+
+/// Four significant digits.
+fn figure(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        size if !(1e-4..1e7).contains(&size) => format!("{value:.3e}"),
+        size => format!("{value:.*}", (3 - size.log10().floor() as i32).max(0) as usize),
+    }
+}
+
+/// Paragraphs, each followed by a blank line. The answer comes last, where the eye rests in a terminal.
+pub fn summarise(finished: &Finished) -> Result<String> {
+    let results = Results::of(finished)?;
+    let mut notes: Vec<&str> = Vec::new();
+    for note in finished.nodes.iter().flat_map(|node| &node.notes) {
+        if !notes.contains(&note.as_str()) {
+            notes.push(note);
+        }
+    }
+    let mut paragraphs: Vec<String> = results.rankings().map(tables::ranking).collect();
+    paragraphs.extend(tables::scores(&results));
+    paragraphs.push(notes.join("\n"));
+    paragraphs.extend(answer::paragraphs(&results));
+    Ok(paragraphs
+        .iter()
+        .filter(|paragraph| !paragraph.is_empty())
+        .map(|paragraph| format!("{paragraph}\n\n"))
+        .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn figures_keep_four_digits_at_any_size() {
+        assert_eq!(
+            [0.012345, -1.0, 12345.6, 0.0, 2.5e-9].map(super::figure),
+            ["0.01235", "-1.000", "12346", "0", "2.500e-9"]
+        );
+    }
+}

@@ -1,0 +1,9 @@
+//! Data to feed the program, and ways to run it and look at its tables.
+
+mod frame;
+mod log;
+mod program;
+
+pub use frame::Frame;
+pub use log::{Log, Noise};
+pub use program::{Workspace, repository, shared_data};
