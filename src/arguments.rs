@@ -104,6 +104,12 @@ pub struct Question {
     /// The selectors that rank the sensors
     #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "eventtracker")]
     pub method: Vec<String>,
+    /// Whether the target is a quantity or a class [default: classify text, true or false, or two values]
+    #[arg(long, value_parser = ["regress", "classify"])]
+    pub task: Option<String>,
+    /// Columns that set the operating conditions; each sensor is then scaled within each regime
+    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
+    pub regimes: Vec<String>,
     /// Forecast this many rows ahead
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub horizon: usize,

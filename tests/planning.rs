@@ -19,7 +19,7 @@ nodes:
   late:   { op: lag, from: parts, with: { steps: '${step}' } }
 outputs: { metrics: score }
 ";
-    let report = workspace.write("p.yaml", yaml).sensift("check p.yaml").fails(2, &["p.yaml has 13 mistakes"]);
+    let report = workspace.write("p.yaml", yaml).sensift("check p.yaml").fails(2, &["p.yaml has 12 mistakes"]);
     for (message, line) in [
         ("no option `tset`; did you mean `test`?", 3),
         ("`validation` must be from 0 to 0.9, not 2", 3),

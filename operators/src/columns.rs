@@ -51,6 +51,7 @@ impl Columns {
         for pattern in self.0.iter() {
             let columns = match (pattern.as_str(), schema.column(pattern)) {
                 (_, Ok(column)) if is_input(&column) || schema.live_target() == Ok(column) => Ok(vec![column]),
+                (_, Ok(column)) if column.role == Role::Label => schema.live_target().map(|target| vec![target]),
                 (_, Ok(_)) => Err(format!("`{pattern}` is not a sensor, a feature or the target's readings")),
                 ("target", _) => schema.live_target().map(|target| vec![target]),
                 ("sensors", _) => Ok(schema.with_roles(&[Role::Sensor])),

@@ -14,6 +14,8 @@ pub enum Role {
     Unit,
     /// What a model predicts.
     Target,
+    /// A target whose earlier values give its present one away, such as remaining life.
+    Label,
     /// The target's own readings, once a horizon has made a later reading the target.
     LiveTarget,
     /// A past value of the target: an input of the model, but never ranked.
@@ -22,6 +24,8 @@ pub enum Role {
     Sensor,
     /// Derived from sensors, and given to a model only when those are all chosen.
     Feature,
+    /// Tells the operating regime. It is needed whichever sensors are chosen, and is not ranked.
+    Setting,
     /// Marks the events of a sensor or of the target.
     Event,
     /// Carried along and saved, but not modelled.
@@ -39,13 +43,15 @@ pub struct Column {
     pub sensors: Vec<String>,
     /// How many rows back, if the column is a plain lag of another.
     pub lag: Option<usize>,
+    /// The names of the classes, if the values are their positions in this list.
+    pub classes: Vec<String>,
 }
 
 impl Column {
     pub fn new(name: impl Into<String>, data_type: DataType, role: Role) -> Self {
         let name = name.into();
         let sensors = if role == Role::Sensor { vec![name.clone()] } else { Vec::new() };
-        Self { name, data_type, role, sensors, lag: None }
+        Self { name, data_type, role, sensors, lag: None, classes: Vec::new() }
     }
 
     /// A column of `f64`, in which NaN stands for a missing value.
@@ -101,12 +107,19 @@ impl Schema {
     }
 
     pub fn target(&self) -> Result<&Column, String> {
-        self.first(Role::Target).ok_or_else(|| "the data has no target; name one with `target` where it is read".into())
+        self.first(Role::Target)
+            .or(self.first(Role::Label))
+            .ok_or_else(|| "the data has no target; name one with `target` where it is read".into())
     }
 
     /// The column of the target's readings as they arrive, which differs from the target under a horizon.
     pub fn live_target(&self) -> Result<&Column, String> {
-        self.first(Role::LiveTarget).map_or_else(|| self.target(), Ok)
+        match (self.first(Role::LiveTarget), self.target()?) {
+            (_, Column { role: Role::Label, name, .. }) => Err(format!(
+                "`{name}` is a label, so its earlier values would give the answer away; use no target lags"
+            )),
+            (live, target) => Ok(live.unwrap_or(target)),
+        }
     }
 
     /// Adds `column`, in place of any column of its name, and returns where it stands.

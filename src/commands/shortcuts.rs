@@ -40,16 +40,21 @@ impl Draft {
 
     /// As far as the rankings. `split` has the options that hold rows out.
     fn ranking(question: &Question, target: Option<&str>, mut split: Json, registry: &Registry) -> Result<Self> {
-        let Question { data, unit, time, sensors, ignore, missing, horizon, max_delay, .. } = question;
+        let Question { data, unit, time, sensors, ignore, missing, task, regimes, horizon, max_delay, .. } = question;
+        let sensors = if sensors.is_empty() { Vec::new() } else { [&sensors[..], regimes].concat() };
         let stem = Path::new(data).file_stem().unwrap_or_default().to_string_lossy();
         let name = [&stem, target.unwrap_or_default()].join(" ").trim().to_owned();
         let mut draft = Self { name, nodes: Map::new(), outputs: Map::new(), data: "log" };
-        let read = json!({ "path": data, "target": target, "unit": unit, "time": time, "sensors": sensors, "ignore": ignore, "missing": missing });
+        let read = json!({ "path": data, "target": target, "task": task, "unit": unit, "time": time, "sensors": sensors, "ignore": ignore, "missing": missing });
         draft.add("log", "read", Json::Null, read);
         if *horizon > 0 {
             split["horizon"] = (*horizon).into();
         }
         draft.prepare("parts", "split", split);
+        if !regimes.is_empty() {
+            draft.prepare("regimes", "regimes", json!({ "columns": regimes }));
+            draft.prepare("scaled", "scale", json!({ "by": "regime" }));
+        }
         draft.prepare("varying", "drop_constant", Json::Null);
         draft.prepare("clean", "impute", json!({ "strategy": "forward_fill" }));
         let lags = question.target_lags.unwrap_or(if *horizon > 0 { FORECAST_LAGS } else { 0 });

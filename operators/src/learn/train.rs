@@ -52,10 +52,11 @@ impl Train {
 }
 
 fn what_is_predicted(schema: &Schema) -> Result<String, String> {
-    let (target, live) = (&schema.target()?.name, &schema.live_target()?.name);
+    let target = &schema.target()?.name;
     Ok(match schema.first(Role::TargetLag) {
         Some(_) => format!(
-            "The model predicts `{target}` from the sensors and the past of `{live}`, so it needs the live target."
+            "The model predicts `{target}` from the sensors and the past of `{}`, so it needs the live target.",
+            schema.live_target()?.name
         ),
         None => format!("The model predicts `{target}` from the sensors alone."),
     })

@@ -52,7 +52,7 @@ impl Transform for DetectEvents {
         let events = |source: &Column| {
             Derived::new(source.derive(event_name(&source.name), Role::Event), source, Threshold(0.0))
         };
-        data.with_roles(&[Role::Sensor, Role::Target]).into_iter().map(events).collect()
+        data.with_roles(&[Role::Sensor, Role::Target, Role::Label]).into_iter().map(events).collect()
     }
 
     fn learn(&self, columns: &mut [Derived<Threshold>], data: &Table, context: &Context) -> Result<()> {

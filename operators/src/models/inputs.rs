@@ -95,6 +95,6 @@ pub fn prepare(inputs: &[Input], data: &Table, context: &Context) -> Result<(Tab
 
 /// The columns that a row must have to be trained on or scored: the target, and its lags.
 pub fn needed_columns(data: &Table) -> Result<Vec<usize>> {
-    let columns = data.schema().with_roles(&[Role::Target, Role::TargetLag]);
+    let columns = data.schema().with_roles(&[Role::Target, Role::Label, Role::TargetLag]);
     columns.iter().map(|column| data.number_position(&column.name)).collect()
 }

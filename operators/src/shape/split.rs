@@ -145,7 +145,7 @@ impl Operator for SplitRows {
             return Ok(vec![data.into()]);
         }
         let (schema, ahead) = self.look_ahead(data.schema()).map_err(anyhow::Error::msg)?;
-        let mut labels = data.values(&schema.live_target().map_err(anyhow::Error::msg)?.name)?;
+        let mut labels = data.values(&data.schema().target().map_err(anyhow::Error::msg)?.name)?;
         for run in &runs {
             let (labels, lost) = (&mut labels[run.rows.clone()], self.horizon.min(run.rows.len()));
             labels[..lost].fill(f64::NAN);

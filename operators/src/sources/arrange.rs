@@ -49,6 +49,8 @@ fn number_units(table: Table, origins: &Origins) -> Result<(Table, Vec<u32>)> {
     let (mut names, mut known, mut units) = (Vec::new(), HashMap::new(), Vec::<u32>::with_capacity(array.len()));
     for (row, cell) in array.as_string::<i32>().iter().enumerate() {
         let Some(cell) = cell else { bail!("{}, column `{name}`: the unit is missing", origins.name_row(row)) };
+        // One file may store the numbers of its units as integers, and another as floats.
+        let cell = cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell);
         let repeated = units.last().copied().filter(|&last| names[last as usize] == cell);
         units.push(repeated.unwrap_or_else(|| {
             *known.entry(cell).or_insert_with(|| {

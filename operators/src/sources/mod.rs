@@ -1,3 +1,4 @@
 mod arrange;
 pub mod read;
 pub mod simulate;
+pub mod target;

@@ -10,6 +10,7 @@ use sensift_schemas::{Column, Role, Schema, quoted_list, unknown};
 use serde::Deserialize;
 
 use super::arrange::{Origins, arrange};
+use super::target::{self, Task};
 use crate::columns::find_all;
 
 /// The value of `unit` that makes each file a unit.
@@ -26,6 +27,9 @@ pub struct Read {
     path: FilePath,
     /// The column to predict.
     target: Option<String>,
+    /// Whether the target is a quantity or a class.
+    #[serde(default)]
+    task: Task,
     /// The column that tells engines, devices or recordings apart, or `file` to make each file a unit.
     unit: Option<String>,
     /// The time column. By default it is a column of timestamps, or else a first column that increases.
@@ -113,10 +117,13 @@ impl Read {
                 Some(Role::Time) if data_type.is_temporal() => {
                     columns.push(Column::new(name, data_type.clone(), Role::Time))
                 }
-                Some(role) if is_number => columns.push(Column::number(name, role)),
+                Some(Role::Time) if is_number => columns.push(Column::number(name, Role::Time)),
                 Some(Role::Time) => mistakes
                     .add("time", format!("`{name}` holds neither numbers nor times such as 2024-01-31 13:45:00")),
-                Some(_) => mistakes.add("target", format!("the target `{name}` does not hold numbers")),
+                Some(role) => match self.task.target_type(data_type) {
+                    Some(data_type) => columns.push(Column::new(name, data_type, role)),
+                    None => mistakes.add("target", format!("the target `{name}` does not hold numbers")),
+                },
                 None if is_wanted && is_number => columns.push(Column::number(name, Role::Sensor)),
                 None if is_wanted && is_listed(name) => {
                     mistakes.add("sensors", format!("`{name}` does not hold numbers"))
@@ -212,6 +219,8 @@ impl Operator for Read {
         if let Some(time) = table.schema().first(Role::Time).filter(|_| self.time.is_none()) {
             context.note(format!("Took `{}` as the time.", time.name));
         }
-        Ok(vec![table.retain_columns(|column| column.role != Role::Internal).into()])
+        Ok(vec![
+            target::settle(table.retain_columns(|column| column.role != Role::Internal), self.task, context)?.into(),
+        ])
     }
 }

@@ -44,31 +44,37 @@ pub(super) fn parse(text: &str) -> Result<(Json, Spans), Problem> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     let tree: Spanned<Tree> = serde_saphyr::from_str_with_options(text, options).map_err(|error| Problem {
         message: error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
-        span: error.location().and_then(|location| bytes(&location)),
+        span: error.location().map(|location| bytes(&location, text)),
     })?;
     let mut spans = Spans::default();
-    Ok((flatten(tree, Place::default(), &mut spans), spans))
+    Ok((flatten(tree, Place::default(), text, &mut spans), spans))
 }
 
-fn bytes(location: &Location) -> Option<Range<usize>> {
-    let (start, len) = (location.span().byte_offset()? as usize, location.span().byte_len()? as usize);
-    Some(start..start + len)
+/// The parser's own errors come with a position in characters only.
+fn bytes(location: &Location, text: &str) -> Range<usize> {
+    let span = location.span();
+    let of_character =
+        || text.char_indices().map(|(byte, _)| byte).take(span.offset() as usize + 1).last().unwrap_or(0);
+    let start = span.byte_offset().map_or_else(of_character, |byte| byte as usize);
+    start..start + span.byte_len().unwrap_or(0) as usize
 }
 
-fn flatten(tree: Spanned<Tree>, place: Place, spans: &mut Spans) -> Json {
+fn flatten(tree: Spanned<Tree>, place: Place, text: &str, spans: &mut Spans) -> Json {
     match tree.value {
         Tree::Scalar(value) => {
-            spans.scalars.extend(bytes(&tree.referenced).filter(|span| !span.is_empty()).map(|span| (place, span)));
+            spans
+                .scalars
+                .extend(Some(bytes(&tree.referenced, text)).filter(|span| !span.is_empty()).map(|span| (place, span)));
             value
         }
         Tree::List(items) => {
-            items.into_iter().enumerate().map(|(index, item)| flatten(item, place.at(index), spans)).collect()
+            items.into_iter().enumerate().map(|(index, item)| flatten(item, place.at(index), text, spans)).collect()
         }
         Tree::Map(entries) => {
             let entry = |(key, value): (Spanned<String>, _)| {
                 let place = place.at(&key.value);
-                spans.keys.extend(bytes(&key.referenced).map(|span| (place.clone(), span)));
-                (key.value, flatten(value, place, spans))
+                spans.keys.insert(place.clone(), bytes(&key.referenced, text));
+                (key.value, flatten(value, place, text, spans))
             };
             Json::Object(entries.into_iter().map(entry).collect())
         }
