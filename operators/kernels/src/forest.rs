@@ -1,5 +1,6 @@
 //! Predicts from LightGBM's trees, many rows at a time.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -109,16 +110,24 @@ vectorised! {
 }
 
 impl Forest {
-    /// The raw score of each output for each of `rows` rows, from a slice for each input.
-    pub fn predict(&self, inputs: &[&[f64]], rows: usize) -> Vec<Vec<f64>> {
-        let output = |first_tree: usize| {
-            let mut sums = vec![0.0; rows];
+    pub fn rounds(&self) -> usize {
+        self.trees.len() / self.outputs
+    }
+
+    /// Adds what `rounds` contribute to the raw `scores` of each output, from a slice for each input.
+    pub fn add(&self, rounds: Range<usize>, inputs: &[&[f64]], scores: &mut [Vec<f64>]) {
+        let rounds = || self.trees.chunks_exact(self.outputs).take(rounds.end).skip(rounds.start);
+        for (output, sums) in scores.iter_mut().enumerate() {
             for (block, sums) in sums.chunks_mut(BLOCK_ROWS).enumerate() {
-                let trees = self.trees.iter().skip(first_tree).step_by(self.outputs);
-                trees.for_each(|tree| add_tree(tree, inputs, block * BLOCK_ROWS, sums));
+                rounds().for_each(|trees| add_tree(&trees[output], inputs, block * BLOCK_ROWS, sums));
             }
-            sums
-        };
-        (0..self.outputs).map(output).collect()
+        }
+    }
+
+    /// The raw score of each output for each of `rows` rows.
+    pub fn predict(&self, inputs: &[&[f64]], rows: usize) -> Vec<Vec<f64>> {
+        let mut scores = vec![vec![0.0; rows]; self.outputs];
+        self.add(0..self.rounds(), inputs, &mut scores);
+        scores
     }
 }

@@ -20,6 +20,8 @@ pub struct Linear {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Term {
     pub input: usize,
+    /// Another input to subtract, which makes `x` a change.
+    pub less: Option<usize>,
     pub centre: f64,
     pub slope: f64,
 }
@@ -27,14 +29,17 @@ pub struct Term {
 impl Linear {
     /// Repeats one input.
     pub fn copying(input: usize) -> Self {
-        Self { intercept: 0.0, terms: vec![Term { input, centre: 0.0, slope: 1.0 }] }
+        Self { intercept: 0.0, terms: vec![Term { input, less: None, centre: 0.0, slope: 1.0 }] }
     }
 
     pub fn predict(&self, inputs: &[impl AsRef<[f64]>], rows: usize) -> Vec<f64> {
         let mut predicted = vec![self.intercept; rows];
-        for Term { input, centre, slope } in &self.terms {
-            for (sum, x) in predicted.iter_mut().zip(inputs[*input].as_ref()) {
-                *sum += if x.is_nan() { 0.0 } else { slope * (x - centre) };
+        for Term { input, less, centre, slope } in &self.terms {
+            let add = |sum: &mut f64, x: f64| *sum += if x.is_nan() { 0.0 } else { slope * (x - centre) };
+            let rows = predicted.iter_mut().zip(inputs[*input].as_ref());
+            match less {
+                Some(less) => rows.zip(inputs[*less].as_ref()).for_each(|((sum, x), before)| add(sum, x - before)),
+                None => rows.for_each(|(sum, &x)| add(sum, x)),
             }
         }
         predicted
@@ -126,7 +131,7 @@ impl Gram {
         let slopes = factor.solve(chosen.iter().map(|&input| product(input, response)));
         let term = |(&input, slope): (&usize, f64)| {
             let scale = self.moments[response].population_deviation() * inverse_deviation(&self.moments[input]);
-            Term { input, centre: self.moments[input].mean, slope: slope * scale }
+            Term { input, less: None, centre: self.moments[input].mean, slope: slope * scale }
         };
         let terms = chosen.iter().zip(slopes).map(term).filter(|term| term.slope != 0.0).collect();
         Linear { intercept: self.moments[response].mean, terms }

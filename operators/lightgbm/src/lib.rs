@@ -5,6 +5,7 @@
 #![deny(clippy::undocumented_unsafe_blocks)]
 
 use std::ffi::{CStr, CString, c_int};
+use std::ops::Range;
 use std::ptr::null_mut;
 
 use anyhow::{Result, bail, ensure};
@@ -30,7 +31,6 @@ fn with_fixed(parameters: &str) -> Result<CString> {
 pub struct Dataset {
     handle: sys::DatasetHandle,
     rows: usize,
-    columns: usize,
     parameters: CString,
 }
 
@@ -42,21 +42,12 @@ unsafe impl Sync for Dataset {}
 impl Dataset {
     /// Learns bins from `columns`, which have equal lengths. `parameters` are `key=value` pairs between spaces.
     pub fn new(columns: &[&[f64]], parameters: &str) -> Result<Self> {
-        Self::create(columns, with_fixed(parameters)?, null_mut())
-    }
-
-    /// Other rows, in the bins of these.
-    pub fn bin(&self, columns: &[&[f64]]) -> Result<Self> {
-        ensure!(columns.len() == self.columns, "expected {} columns, not {}", self.columns, columns.len());
-        Self::create(columns, self.parameters.clone(), self.handle)
-    }
-
-    fn create(columns: &[&[f64]], parameters: CString, reference: sys::DatasetHandle) -> Result<Self> {
+        let parameters = with_fixed(parameters)?;
         let rows = columns.first().map_or(0, |column| column.len());
         ensure!(rows > 0 && columns.iter().all(|column| column.len() == rows), "a dataset needs columns of one length");
         let (matrix, mut handle) = (columns.concat(), null_mut());
         let (kind, height, width) = (sys::C_API_DTYPE_FLOAT64 as c_int, rows.try_into()?, columns.len().try_into()?);
-        // SAFETY: `matrix` holds height x width doubles by column, and `reference` is null or a live dataset as wide.
+        // SAFETY: `matrix` holds height x width doubles by column.
         check(unsafe {
             sys::LGBM_DatasetCreateFromMat(
                 matrix.as_ptr().cast(),
@@ -65,11 +56,11 @@ impl Dataset {
                 width,
                 0,
                 parameters.as_ptr(),
-                reference,
+                null_mut(),
                 &mut handle,
             )
         })?;
-        Ok(Self { handle, rows, columns: columns.len(), parameters })
+        Ok(Self { handle, rows, parameters })
     }
 
     /// A copy of some rows, in rising order, with a label for each.
@@ -85,7 +76,7 @@ impl Dataset {
         check(unsafe {
             sys::LGBM_DatasetGetSubset(self.handle, rows.as_ptr(), count, self.parameters.as_ptr(), &mut handle)
         })?;
-        let subset = Self { handle, rows: rows.len(), columns: self.columns, parameters: self.parameters.clone() };
+        let subset = Self { handle, rows: rows.len(), parameters: self.parameters.clone() };
         let kind = sys::C_API_DTYPE_FLOAT32 as c_int;
         // SAFETY: `labels` holds `count` floats, which LightGBM copies.
         check(unsafe { sys::LGBM_DatasetSetField(handle, c"label".as_ptr(), labels.as_ptr().cast(), count, kind) })?;
@@ -100,66 +91,43 @@ impl Drop for Dataset {
     }
 }
 
-/// A model in training. It owns its datasets, since LightGBM keeps pointers to them.
+/// A model in training. It owns its dataset, since LightGBM keeps a pointer to it.
 pub struct Booster {
     handle: sys::BoosterHandle,
     _training: Dataset,
-    validation: Option<Dataset>,
 }
 
 // SAFETY: a booster is tied to no thread. It is not `Sync`, so no two threads use it at once.
 unsafe impl Send for Booster {}
 
 impl Booster {
-    /// Both datasets come from [`Dataset::labelled`].
-    pub fn new(training: Dataset, validation: Option<Dataset>, parameters: &str) -> Result<Self> {
+    /// The dataset comes from [`Dataset::labelled`].
+    pub fn new(training: Dataset, parameters: &str) -> Result<Self> {
         let (parameters, mut handle) = (with_fixed(parameters)?, null_mut());
         // SAFETY: the dataset is live, and moves into the booster.
         check(unsafe { sys::LGBM_BoosterCreate(training.handle, parameters.as_ptr(), &mut handle) })?;
-        let booster = Self { handle, _training: training, validation };
-        if let Some(validation) = &booster.validation {
-            // SAFETY: both handles are live, and LightGBM refuses a dataset with other bins.
-            check(unsafe { sys::LGBM_BoosterAddValidData(handle, validation.handle) })?;
-        }
-        Ok(booster)
+        Ok(Self { handle, _training: training })
     }
 
-    /// Adds a round of trees, and returns whether any fork was still worth making.
-    pub fn boost(&mut self) -> Result<bool> {
-        let mut is_finished = 0;
+    /// Adds a round of trees, unless no fork is worth making, and returns how many rounds it now has.
+    pub fn boost(&mut self) -> Result<usize> {
+        let (mut is_finished, mut rounds) = (0, 0);
         // SAFETY: the handle is live.
         check(unsafe { sys::LGBM_BoosterUpdateOneIter(self.handle, &mut is_finished) })?;
-        Ok(is_finished == 0)
+        // SAFETY: the handle is live.
+        check(unsafe { sys::LGBM_BoosterGetCurrentIteration(self.handle, &mut rounds) })?;
+        Ok(rounds.try_into()?)
     }
 
-    /// The present predictions for the validation rows, class after class if there are several.
-    pub fn validation_predictions(&self, predictions: &mut Vec<f64>) -> Result<()> {
-        const VALIDATION: c_int = 1;
-        ensure!(self.validation.is_some(), "the booster has no validation rows");
-        let mut len = 0;
-        // SAFETY: the handle is live, and has validation rows.
-        check(unsafe { sys::LGBM_BoosterGetNumPredict(self.handle, VALIDATION, &mut len) })?;
-        predictions.resize(len.try_into()?, 0.0);
-        // SAFETY: the buffer has the length that LightGBM has just asked for.
-        check(unsafe { sys::LGBM_BoosterGetPredict(self.handle, VALIDATION, &mut len, predictions.as_mut_ptr()) })
-    }
-
-    /// The first `rounds` rounds, at least one, in LightGBM's text format.
-    pub fn text(&self, rounds: usize) -> Result<String> {
-        let (rounds, mut buffer) = (rounds.max(1).try_into()?, vec![0_u8; 1 << 20]);
+    /// Those of `rounds` that it has, in LightGBM's text format. The range is not empty.
+    pub fn text(&self, rounds: Range<usize>) -> Result<String> {
+        let (first, count) = (rounds.start.try_into()?, rounds.len().try_into()?);
+        let mut buffer = vec![0_u8; (1 << 14) + (rounds.len() << 13)];
         loop {
-            let (room, mut needed) = (buffer.len().try_into()?, 0);
+            let (room, mut needed, start) = (buffer.len().try_into()?, 0, buffer.as_mut_ptr().cast());
             // SAFETY: LightGBM writes only if `room` bytes are enough.
             check(unsafe {
-                sys::LGBM_BoosterSaveModelToString(
-                    self.handle,
-                    0,
-                    rounds,
-                    0,
-                    room,
-                    &mut needed,
-                    buffer.as_mut_ptr().cast(),
-                )
+                sys::LGBM_BoosterSaveModelToString(self.handle, first, count, 0, room, &mut needed, start)
             })?;
             if needed <= room {
                 return Ok(CStr::from_bytes_until_nul(&buffer)?.to_str()?.to_owned());
@@ -171,7 +139,7 @@ impl Booster {
 
 impl Drop for Booster {
     fn drop(&mut self) {
-        // SAFETY: the handle is live, and its datasets are dropped only after this.
+        // SAFETY: the handle is live, and its dataset is dropped only after this.
         unsafe { sys::LGBM_BoosterFree(self.handle) };
     }
 }
@@ -185,22 +153,44 @@ mod tests {
     #[test]
     fn our_predictor_gives_lightgbms_own_predictions_with_missing_values_and_deep_trees() {
         let series = |value: &dyn Fn(f64) -> f64| (0..4000).map(|row| value(row.into())).collect::<Vec<f64>>();
-        // The first input has blanks throughout, and the second only in the validation rows.
+        // The first input has blanks throughout, and the second only in the rows to predict.
         let a = series(&|t| if t % 7.0 == 0.0 { f64::NAN } else { t.sin() });
         let b = series(&|t| if t > 3000.0 && t % 5.0 == 0.0 { f64::NAN } else { (0.37 * t).cos() });
         let labels: Vec<f32> =
             series(&|t| t.sin() * (0.37 * t).cos() + t % 7.0).iter().map(|&label| label as f32).collect();
-        let training = Dataset::new(&[&a[..3000], &b[..3000]], "").unwrap();
-        let validation = training.bin(&[&a[3000..], &b[3000..]]).unwrap().labelled(0..1000, &labels[3000..]).unwrap();
-        let training = training.labelled(0..3000, &labels[..3000]).unwrap();
-        let mut booster = Booster::new(training, Some(validation), "num_leaves=300 min_data_in_leaf=2").unwrap();
-        (0..20).for_each(|_| assert!(booster.boost().unwrap()));
+        let training = Dataset::new(&[&a[..3000], &b[..3000]], "").unwrap().labelled(0..3000, &labels[..3000]).unwrap();
+        let mut booster = Booster::new(training, "num_leaves=300 min_data_in_leaf=2").unwrap();
+        (1..=20).for_each(|round| assert_eq!(booster.boost().unwrap(), round));
 
-        let mut theirs = Vec::new();
-        booster.validation_predictions(&mut theirs).unwrap();
-        let ours = Forest::try_from(booster.text(20).unwrap()).unwrap().predict(&[&a[3000..], &b[3000..]], 1000);
-        assert_eq!(theirs.len(), 1000);
-        assert!(ours[0].iter().zip(&theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9));
+        let inputs = [&a[3000..], &b[3000..]];
+        let ours = Forest::try_from(booster.text(0..20).unwrap()).unwrap().predict(&inputs, 1000).concat();
+        let theirs = their_predictions(&booster, &inputs, sys::C_API_PREDICT_RAW_SCORE, 1);
+        assert!(ours.len() == 1000 && ours.iter().zip(&theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9));
+    }
+
+    /// LightGBM's own predictions of a `kind`, with `width` numbers a row.
+    fn their_predictions(booster: &Booster, inputs: &[&[f64]], kind: u32, width: usize) -> Vec<f64> {
+        let (matrix, rows, double) = (inputs.concat(), inputs[0].len(), sys::C_API_DTYPE_FLOAT64 as c_int);
+        let (mut output, mut written) = (vec![0.0; rows * width], 0);
+        // SAFETY: the matrix is rows x inputs by column, and the output has the width that the kind needs.
+        let status = unsafe {
+            sys::LGBM_BoosterPredictForMat(
+                booster.handle,
+                matrix.as_ptr().cast(),
+                double,
+                rows as i32,
+                inputs.len() as i32,
+                0,
+                kind as c_int,
+                0,
+                -1,
+                c"".as_ptr(),
+                &mut written,
+                output.as_mut_ptr(),
+            )
+        };
+        assert_eq!((status, written as usize), (0, output.len()));
+        output
     }
 
     #[test]

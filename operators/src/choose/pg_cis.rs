@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::order::Order;
 use crate::columns::{check_target_and_sensors, find_all};
-use crate::models::{Fitter, ModelSpec};
+use crate::models::{Fitter, ModelSpec, Score};
 
 /// Chooses how many of a ranking's sensors to keep (prior-guided cumulative importance selection).
 ///
@@ -50,9 +50,7 @@ impl PgCis {
         let scores = context.map(&subsets, |rows| {
             Ok(fitter.screen(&self.model, &(&rows[0]).into())?.score).inspect(|_| context.step())
         })?;
-        let best = scores.iter().min_by(|a, b| a.loss().total_cmp(&b.loss()));
-        let smallest =
-            scores.iter().position(|score| best.is_some_and(|best| !score.is_significantly_worse_than(best)));
+        let smallest = Score::first_as_good_as_best(scores.iter());
         for (position, (rows, score)) in subsets.iter_mut().zip(&scores).enumerate() {
             rows.iter_mut().for_each(|row| row.validation_error = Some(score.error()));
             rows[0].chosen = smallest == Some(position);

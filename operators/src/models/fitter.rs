@@ -63,12 +63,12 @@ impl<'a> Fitter<'a> {
 
     /// A quick fit, for comparing subsets.
     pub fn screen(&self, spec: &ModelSpec, subset: &Subset) -> Result<Trained> {
-        Ok(self.screened(spec, &self.inputs(subset)?)?.0.clone())
+        Ok(self.screened(spec, &spec.learner().inputs(self.inputs(subset)?))?.0.clone())
     }
 
     /// The best model that the whole search finds.
     pub fn fit(&self, spec: &ModelSpec, subset: &Subset, selector: &str) -> Result<Model> {
-        let inputs = self.inputs(subset)?;
+        let inputs = spec.learner().inputs(self.inputs(subset)?);
         let screened = self.screened(spec, &inputs)?;
         let finished = self.once("finish", spec, &inputs, |sample| {
             let whole = self.sample_for(spec).map(|_| self.gather(&inputs, &self.whole)).transpose()?;
@@ -106,7 +106,7 @@ impl<'a> Fitter<'a> {
         if let Some(last) = lags.iter().find(|input| input.kind == InputKind::LastValue) {
             models.push(naive("last_value", "the target's latest reading", vec![last.clone()], Linear::copying(0)));
         }
-        if lags.iter().any(|input| input.kind != InputKind::Sensor) {
+        if lags.iter().any(|input| input.kind.is_of_target()) {
             models.push(Model { name: "lags_only".into(), ..self.fit(spec, &Subset::default(), NO_SENSORS)? });
         }
         Ok(models)

@@ -37,6 +37,14 @@ pub enum InputKind {
     /// Anything else from the target's past.
     TargetLag,
     Sensor,
+    /// A sensor's input one row earlier. Beside the target's lags, it lets a linear fit follow changes, not levels.
+    Previous,
+}
+
+impl InputKind {
+    pub fn is_of_target(self) -> bool {
+        matches!(self, InputKind::LastValue | InputKind::TargetLag)
+    }
 }
 
 impl Subset {
@@ -74,6 +82,16 @@ impl Subset {
         inputs.dedup();
         Ok(inputs)
     }
+}
+
+/// `inputs` followed by the previous value of each that is a sensor's, if they have the target's last value.
+pub fn with_previous(mut inputs: Vec<Input>) -> Vec<Input> {
+    if inputs.iter().any(|input| input.kind == InputKind::LastValue) {
+        let previous =
+            |input: &Input| Input { column: input.column.clone(), delay: input.delay + 1, kind: InputKind::Previous };
+        inputs.extend(inputs.iter().filter(|input| input.kind == InputKind::Sensor).map(previous).collect::<Vec<_>>());
+    }
+    inputs
 }
 
 /// `data` with the delayed inputs added, and the name of each input's column in it.

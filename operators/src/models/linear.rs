@@ -24,7 +24,8 @@ impl Learner for LeastSquares {
         let (mut fits, scores): (Vec<Linear>, Vec<_>) = context
             .map(&problem.folds.folds, |fold| {
                 let fit = Gram::of(&problem.x, &problem.y, &fold.train).fit(&all, 0.0);
-                let score = problem.judge(fold, &fit.predict(&problem.x_of(&fold.validation), fold.validation.len()));
+                let held_out = problem.held_out(fold);
+                let score = held_out.judge(&Fit::Linear(fit.clone()).predict(&held_out.inputs(), held_out.len()));
                 Ok((fit, score))
             })?
             .into_iter()

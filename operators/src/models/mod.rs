@@ -12,13 +12,15 @@ mod spec;
 pub use fitter::Fitter;
 pub use inputs::Subset;
 pub use predictor::{Model, Models};
+pub use problem::Score;
 pub use spec::ModelSpec;
 
 use anyhow::Result;
 use sensift_runtime::Context;
 
+use inputs::Input;
 use predictor::Fit;
-use problem::{Problem, Score};
+use problem::Problem;
 
 /// A model that was fitted to the training rows, and how it did on rows held out from them.
 #[derive(Clone)]
@@ -36,6 +38,11 @@ trait Learner: Sync {
     /// Whether it may search on a sample of a long table's rows.
     fn searches_on_sample(&self) -> bool {
         true
+    }
+
+    /// What it reads, given the inputs that a subset has.
+    fn inputs(&self, inputs: Vec<Input>) -> Vec<Input> {
+        inputs
     }
 
     /// A quick fit, good enough to compare subsets by.

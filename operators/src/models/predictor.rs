@@ -3,34 +3,33 @@
 use anyhow::Result;
 use sensift_kernels::forest::Forest;
 use sensift_kernels::least_squares::Linear;
+use sensift_kernels::scores::Outputs;
 use sensift_runtime::{Batch, Context, Table};
 use serde::{Deserialize, Serialize};
 
+use super::boosting::Link;
 use super::inputs::{Input, needed_columns, prepare};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fit {
     Linear(Linear),
-    /// `base + scale * trees`.
+    /// With no trees if none helped.
     Boosted {
-        base: Linear,
-        scale: f64,
-        trees: Forest,
+        link: Link,
+        trees: Option<Forest>,
     },
 }
 
 impl Fit {
-    pub fn predict(&self, inputs: &[&[f64]], rows: usize) -> Vec<f64> {
+    pub fn predict(&self, inputs: &[&[f64]], rows: usize) -> Outputs {
         match self {
-            Fit::Linear(linear) => linear.predict(inputs, rows),
-            Fit::Boosted { base, scale, trees } => {
-                let mut predicted = base.predict(inputs, rows);
-                predicted
-                    .iter_mut()
-                    .zip(&trees.predict(inputs, rows)[0])
-                    .for_each(|(sum, trees)| *sum += scale * trees);
-                predicted
+            Fit::Linear(linear) => Outputs::Values(linear.predict(inputs, rows)),
+            Fit::Boosted { link, trees } => {
+                let raw = trees
+                    .as_ref()
+                    .map_or_else(|| vec![vec![0.0; rows]; link.raw_outputs()], |trees| trees.predict(inputs, rows));
+                link.finish(&link.start(inputs, rows), &raw)
             }
         }
     }
@@ -79,7 +78,7 @@ impl Model {
                 .collect();
             let batch = batch.filter(&keep)?;
             let inputs: Vec<&[f64]> = positions.iter().map(|&position| batch.numbers(position)).collect();
-            let predicted = self.fit.predict(&inputs, batch.len());
+            let predicted = self.fit.predict(&inputs, batch.len()).best_guesses();
             anyhow::ensure!(
                 predicted.iter().all(|value| value.is_finite()),
                 "`{}` overflowed; the data has values too large to model",

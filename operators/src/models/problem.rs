@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use sensift_kernels::comparison::{block_sums, is_significantly_worse};
-use sensift_kernels::scores::squared_errors;
+use sensift_kernels::scores::Outputs;
 use sensift_runtime::{Context, Table};
 
 use super::folds::{Fold, Folds};
@@ -11,12 +11,38 @@ use super::inputs::{Input, prepare};
 /// The matrix itself, the copy that LightGBM bins, and working space.
 const COPIES_OF_MATRIX: u64 = 3;
 
+/// A t-test can miss a large excess that falls in a few blocks, so this share of the loss always counts as worse.
+const NEVER_CHANCE: f64 = 0.25;
+
 pub struct Problem<'a> {
     pub inputs: &'a [Input],
     pub folds: &'a Folds,
     /// For each input, its value in each of the folds' rows.
     pub x: Vec<Vec<f64>>,
     pub y: Vec<f64>,
+    /// How many classes `y` has codes for, or 0 if it is a quantity.
+    pub classes: usize,
+}
+
+/// The validation rows of one fold.
+pub struct HeldOut {
+    x: Vec<Vec<f64>>,
+    y: Vec<f64>,
+    blocks: usize,
+}
+
+impl HeldOut {
+    pub fn len(&self) -> usize {
+        self.y.len()
+    }
+
+    pub fn inputs(&self) -> Vec<&[f64]> {
+        self.x.iter().map(Vec::as_slice).collect()
+    }
+
+    pub fn judge(&self, predicted: &Outputs) -> Score {
+        Score { blocks: block_sums(&predicted.losses(&self.y), self.blocks), rows: self.len() }
+    }
 }
 
 pub fn pick(values: &[f64], rows: &[usize]) -> Vec<f64> {
@@ -43,7 +69,13 @@ impl<'a> Problem<'a> {
         let (data, names) = prepare(inputs, data, context)?;
         let gather = |name: &String| Ok(pick(&data.values(name)?, &folds.rows));
         let target = data.schema().target().map_err(anyhow::Error::msg)?;
-        Ok(Self { inputs, folds, x: names.iter().map(gather).collect::<Result<_>>()?, y: gather(&target.name)? })
+        Ok(Self {
+            inputs,
+            folds,
+            x: names.iter().map(gather).collect::<Result<_>>()?,
+            y: gather(&target.name)?,
+            classes: target.classes.len(),
+        })
     }
 
     /// The inputs of some rows.
@@ -51,14 +83,23 @@ impl<'a> Problem<'a> {
         self.x.iter().map(|column| pick(column, rows)).collect()
     }
 
-    /// How well `predicted` does on the validation rows of `fold`.
-    pub fn judge(&self, fold: &Fold, predicted: &[f64]) -> Score {
-        let losses = squared_errors(&pick(&self.y, &fold.validation), predicted);
-        Score { blocks: block_sums(&losses, self.folds.blocks_a_fold()), rows: losses.len() }
+    pub fn held_out(&self, fold: &Fold) -> HeldOut {
+        HeldOut {
+            x: self.x_of(&fold.validation),
+            y: pick(&self.y, &fold.validation),
+            blocks: self.folds.blocks_a_fold(),
+        }
+    }
+
+    /// The share of each class among `rows`.
+    pub fn class_shares(&self, rows: impl ExactSizeIterator<Item = usize>) -> Vec<f64> {
+        let (mut counts, total) = (vec![0.0; self.classes], rows.len() as f64);
+        rows.for_each(|row| counts[self.y[row] as usize] += 1.0);
+        counts.iter().map(|count| count / total).collect()
     }
 }
 
-/// Squared errors on held-out rows, summed over blocks of neighbouring rows.
+/// Squared errors of values or of class probabilities on held-out rows, summed over blocks of neighbouring rows.
 #[derive(Clone, Debug, Default)]
 pub struct Score {
     blocks: Vec<f64>,
@@ -84,7 +125,13 @@ impl Score {
         self.loss().sqrt()
     }
 
-    pub fn is_significantly_worse_than(&self, other: &Score) -> bool {
-        is_significantly_worse(&self.blocks, &other.blocks)
+    fn is_worse_than(&self, other: &Score) -> bool {
+        is_significantly_worse(&self.blocks, &other.blocks) || self.loss() > other.loss() * (1.0 + NEVER_CHANCE)
+    }
+
+    /// The position of the first of `scores` that is not significantly worse than the best.
+    pub fn first_as_good_as_best<'a>(mut scores: impl Iterator<Item = &'a Score> + Clone) -> Option<usize> {
+        let best = scores.clone().min_by(|a, b| a.loss().total_cmp(&b.loss()))?;
+        scores.position(|score| !score.is_worse_than(best))
     }
 }

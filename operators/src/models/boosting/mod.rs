@@ -1,6 +1,7 @@
 //! LightGBM, boosted from a base that validation chooses, since trees cannot follow a target past its training range.
 
 mod base;
+mod link;
 mod race;
 
 use anyhow::Result;
@@ -8,11 +9,16 @@ use schemars::JsonSchema;
 use sensift_runtime::{Context, Mistakes, OneOrMany};
 use serde::{Deserialize, Serialize};
 
+use super::inputs::{Input, with_previous};
+use super::predictor::Fit;
 use super::problem::Problem;
 use super::{Learner, Trained};
 use base::Base;
-use race::Track;
+pub use link::Link;
+use race::{HEAT_ROUNDS, Track, WORTH_COST};
 
+/// A low rate guards against noise, which matters far less on all rows than on a sample, so there it must win by more.
+const WORTH_LOW_RATE_ON_SAMPLE: f64 = 0.03;
 const MOST_GRID_POINTS: usize = 256;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -82,27 +88,52 @@ impl Boosting {
             self.leaves.iter().flat_map(|&leaves| self.rate.iter().map(move |&rate| (leaves, rate))).collect();
         points.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         points.dedup();
-        let bases = Base::usable(&self.base, problem.inputs);
+        let bases = if problem.classes > 0 { vec![Base::None] } else { Base::usable(&self.base, problem.inputs) };
         points
             .into_iter()
             .flat_map(|(leaves, rate)| bases.iter().map(move |&base| Candidate { base, leaves, rate }))
             .collect()
     }
 
-    /// The best of `rival` and the candidates that `enters` accepts.
-    fn race(
-        &self,
-        problem: &Problem,
-        enters: impl Fn(&Candidate) -> bool,
-        rival: Option<&Trained>,
-        context: &Context,
-    ) -> Result<Trained> {
-        let entrants: Vec<(usize, Candidate)> =
-            self.candidates(problem).into_iter().enumerate().filter(|(_, candidate)| enters(candidate)).collect();
-        match rival {
-            Some(rival) if entrants.is_empty() => Ok(rival.clone()),
-            _ => Track::new(self, problem, context)?.race(&entrants, rival),
+    /// The best of the candidates that `enters` accepts.
+    fn race(&self, problem: &Problem, enters: impl Fn(&Candidate) -> bool, context: &Context) -> Result<Trained> {
+        let mut entrants: Vec<(usize, Candidate)> = self.candidates(problem).into_iter().enumerate().collect();
+        entrants.retain(|(_, candidate)| enters(candidate));
+        Track::new(self, problem, context)?.race(&entrants, None)
+    }
+
+    /// Walks the grid from `best`: to more leaves for as long as that pays, and then to lower rates.
+    fn refine(&self, mut best: Trained, problem: &Problem, is_sample: bool, context: &Context) -> Result<Trained> {
+        let (candidates, track) = (self.candidates(problem), Track::new(self, problem, context)?);
+        let axes: [fn(Candidate, Candidate) -> Candidate; 2] = [
+            |best, next| Candidate { leaves: next.leaves, ..best },
+            |best, next| Candidate { rate: next.rate, ..best },
+        ];
+        for (along, margin) in
+            axes.into_iter().zip([WORTH_COST, if is_sample { WORTH_LOW_RATE_ON_SAMPLE } else { WORTH_COST }])
+        {
+            let start = candidates[best.choice];
+            for (choice, &next) in
+                candidates.iter().enumerate().skip(best.choice + 1).filter(|(_, next)| along(start, **next) == **next)
+            {
+                best = track.race(&[(choice, next)], Some((&best, margin)))?;
+                if best.choice != choice {
+                    break;
+                }
+            }
         }
+        Ok(best)
+    }
+
+    /// The candidate for `whole` rows that matches `best` on `sample`. More rows support more detail, about as their
+    /// square root, so it gets enough leaves to hold that within the most rounds.
+    fn scaled_up(&self, best: &Trained, sample: &Problem, whole: &Problem) -> Candidate {
+        let winner = self.candidates(sample)[best.choice];
+        let rounds = if let Fit::Boosted { trees: Some(trees), .. } = &best.fit { trees.rounds() } else { 0 };
+        let growth = (whole.folds.training_rows as f64 / sample.folds.training_rows as f64).sqrt();
+        let needed = (winner.leaves as f64 * (growth * rounds as f64 / self.rounds as f64).max(1.0)) as usize;
+        let enough = self.leaves.iter().filter(|&&leaves| leaves >= needed).min();
+        Candidate { leaves: *enough.or(self.leaves.iter().max()).unwrap_or(&winner.leaves), ..winner }
     }
 }
 
@@ -111,15 +142,18 @@ impl Learner for Boosting {
         !self.exhaustive
     }
 
+    fn inputs(&self, inputs: Vec<Input>) -> Vec<Input> {
+        if self.base.iter().any(|base| matches!(base, Base::Changes | Base::Linear)) {
+            with_previous(inputs)
+        } else {
+            inputs
+        }
+    }
+
     /// Chooses the base, at the cheapest point of the grid.
     fn screen(&self, sample: &Problem, context: &Context) -> Result<Trained> {
         let first = self.candidates(sample)[0];
-        self.race(
-            sample,
-            |candidate| self.exhaustive || Candidate { base: first.base, ..*candidate } == first,
-            None,
-            context,
-        )
+        self.race(sample, |candidate| self.exhaustive || Candidate { base: first.base, ..*candidate } == first, context)
     }
 
     /// Chooses leaves and rate for that base, and then fits the winner to all rows.
@@ -130,14 +164,16 @@ impl Learner for Boosting {
         whole: Option<&Problem>,
         context: &Context,
     ) -> Result<Trained> {
-        let candidates = self.candidates(sample);
-        let leader = candidates[screened.choice];
-        let is_untried =
-            |candidate: &Candidate| !self.exhaustive && candidate.base == leader.base && *candidate != leader;
-        let best = self.race(sample, is_untried, Some(screened), context)?;
-        match whole {
-            Some(whole) => self.race(whole, |candidate| *candidate == candidates[best.choice], None, context),
-            None => Ok(best),
-        }
+        let has_trees = !matches!(screened.fit, Fit::Boosted { trees: None, .. });
+        let best = if has_trees && !self.exhaustive {
+            self.refine(screened.clone(), sample, whole.is_some(), context)?
+        } else {
+            screened.clone()
+        };
+        let Some(whole) = whole else { return Ok(best) };
+        let winner = self.scaled_up(&best, sample, whole);
+        // Trees that found nothing in the sample get one heat to show that they find something in all rows.
+        let patience = if has_trees { self.patience } else { self.patience.min(HEAT_ROUNDS) };
+        Self { patience, ..self.clone() }.race(whole, |candidate| *candidate == winner, context)
     }
 }

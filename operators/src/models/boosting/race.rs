@@ -2,28 +2,29 @@
 //!
 //! Every decision falls between heats, so the result does not depend on threads.
 
+use std::ops::Range;
+
 use anyhow::{Context as _, Result};
 use sensift_kernels::forest::Forest;
-use sensift_kernels::least_squares::{Gram, Linear};
-use sensift_kernels::moments::Moments;
+use sensift_kernels::least_squares::Gram;
 use sensift_lightgbm::{Booster, Dataset};
 use sensift_runtime::Context;
 
-use super::{Boosting, Candidate};
+use super::{Boosting, Candidate, Link};
 use crate::models::Trained;
 use crate::models::folds::Fold;
+use crate::models::inputs::InputKind;
 use crate::models::predictor::Fit;
-use crate::models::problem::{Problem, Score, pick};
+use crate::models::problem::{HeldOut, Problem, Score};
 
-const HEAT_ROUNDS: usize = 10;
+pub const HEAT_ROUNDS: usize = 10;
 /// A candidate is dropped if this many times its gain in the last heat would not bring it level.
 const HOPE: f64 = 4.0;
 /// The share of the loss by which a costlier candidate must win.
-const WORTH_COST: f64 = 0.002;
+pub const WORTH_COST: f64 = 0.005;
 /// A smaller share of the loss does not count as a gain for early stopping.
-const LEAST_GAIN: f64 = 0.0001;
-const ROWS_A_BIN: usize = 16;
-const ROWS_TO_LEARN_BINS: usize = 30_000;
+const LEAST_GAIN: f64 = 0.001;
+const ROWS_TO_LEARN_BINS: usize = 10_000;
 
 /// A problem, binned once for all candidates and folds.
 pub struct Track<'a> {
@@ -31,20 +32,26 @@ pub struct Track<'a> {
     problem: &'a Problem<'a>,
     context: &'a Context<'a>,
     training: Dataset,
-    validation: Option<Dataset>,
-    /// For each fold.
-    grams: Vec<Gram>,
+    stages: Vec<Stage<'a>>,
 }
 
-/// One candidate on one fold.
-struct Lane<'a> {
+/// One fold, ready for any candidate.
+struct Stage<'a> {
     fold: &'a Fold,
+    gram: Gram,
+    held_out: HeldOut,
+}
+
+/// One candidate on one fold. We predict its validation rows ourselves, which LightGBM would take far longer over.
+struct Lane<'a> {
+    held_out: &'a HeldOut,
     booster: Booster,
-    base: Linear,
-    /// Labels are single precision, so the trees fit the base's residuals divided by this.
-    scale: f64,
-    /// The base's predictions for the validation rows.
+    /// How many rounds the booster has, which stops rising when no fork is worth making.
+    rounds: usize,
+    link: Link,
+    /// For the validation rows: what the link starts from, and the trees' raw scores so far.
     start: Vec<f64>,
+    raw: Vec<Vec<f64>>,
 }
 
 struct Runner<'a> {
@@ -54,82 +61,72 @@ struct Runner<'a> {
     /// After each round, from 0 rounds on.
     scores: Vec<Score>,
     best_round: usize,
+    /// The last round that gained enough to renew its patience.
+    last_gain: usize,
     is_running: bool,
 }
 
 impl<'a> Track<'a> {
     pub fn new(settings: &'a Boosting, problem: &'a Problem<'a>, context: &'a Context<'a>) -> Result<Self> {
         let edge = problem.folds.training_rows;
-        let (training, validation): (Vec<&[f64]>, Vec<&[f64]>) =
-            problem.x.iter().map(|column| column.split_at(edge)).unzip();
-        // Looking through bins takes most of a round on a short table, where many would hold a row or two.
-        let bins = (edge / ROWS_A_BIN).clamp(32, 255);
+        // Previous values come last, and serve only the base.
+        let for_trees = problem.inputs.iter().take_while(|input| input.kind != InputKind::Previous).count();
+        let training: Vec<&[f64]> = problem.x[..for_trees].iter().map(|column| &column[..edge]).collect();
+        // Looking through the bins takes most of a round on a short table, which cannot fill many anyway.
+        let bins = edge.isqrt().clamp(32, 255);
         let training =
             Dataset::new(&training, &format!("max_bin={bins} bin_construct_sample_cnt={ROWS_TO_LEARN_BINS}"))?;
-        let validation = (edge < problem.y.len()).then(|| training.bin(&validation)).transpose()?;
-        let grams = problem.folds.folds.iter().map(|fold| Gram::of(&problem.x, &problem.y, &fold.train)).collect();
-        Ok(Self { settings, problem, context, training, validation, grams })
+        let stage = |fold: &'a Fold| Stage {
+            fold,
+            gram: Gram::of(&problem.x, &problem.y, &fold.train),
+            held_out: problem.held_out(fold),
+        };
+        Ok(Self { settings, problem, context, training, stages: problem.folds.folds.iter().map(stage).collect() })
     }
 
-    fn lane(&self, candidate: Candidate, fold: &'a Fold, gram: &Gram) -> Result<Lane<'a>> {
-        let Problem { inputs, x, y, folds, .. } = self.problem;
-        let base = candidate.base.fit(inputs, gram);
-        let predicted = base.predict(x, y.len());
-        let residuals: Vec<f64> = fold.train.iter().map(|&row| y[row] - predicted[row]).collect();
-        let scale = Moments::of(&residuals).population_deviation();
-        anyhow::ensure!(scale.is_finite(), "the target has values too large to model");
-        let labels: Vec<f32> =
-            residuals.iter().map(|residual| if scale > 0.0 { (residual / scale) as f32 } else { 0.0 }).collect();
-        // We score the validation rows ourselves, so LightGBM needs no labels for them.
-        let unlabelled = |dataset: &Dataset, first: usize| {
-            dataset.labelled(fold.validation.iter().map(|row| row - first), &vec![0.0; fold.validation.len()])
-        };
-        let validation = match (fold.validation.first(), &self.validation) {
-            (None, _) => None,
-            (Some(&row), Some(validation)) if row >= folds.training_rows => {
-                Some(unlabelled(validation, folds.training_rows)?)
-            }
-            _ => Some(unlabelled(&self.training, 0)?),
-        };
+    fn lane<'b>(&self, candidate: Candidate, Stage { fold, gram, held_out }: &'b Stage) -> Result<Lane<'b>> {
+        let (link, labels) = Link::fit(self.problem, &fold.train, candidate.base.fit(self.problem, &fold.train, gram))?;
         let Boosting { min_rows, feature_share, extra_trees, .. } = self.settings;
         let parameters = format!(
-            "objective=l2 boost_from_average=false num_leaves={} learning_rate={} min_data_in_leaf={min_rows} \
+            "{} num_leaves={} learning_rate={} min_data_in_leaf={min_rows} \
              feature_fraction={feature_share} extra_trees={extra_trees} seed={}",
+            link.objective(),
             candidate.leaves,
             candidate.rate,
             self.context.seed() % (1 << 31),
         );
-        let booster =
-            Booster::new(self.training.labelled(fold.train.iter().copied(), &labels)?, validation, &parameters)?;
-        Ok(Lane { fold, booster, base, scale, start: pick(&predicted, &fold.validation) })
+        let booster = Booster::new(self.training.labelled(fold.train.iter().copied(), &labels)?, &parameters)?;
+        let (start, raw) =
+            (link.start(&held_out.inputs(), held_out.len()), vec![vec![0.0; held_out.len()]; link.raw_outputs()]);
+        Ok(Lane { held_out, booster, rounds: 0, link, start, raw })
     }
 
-    fn runner(&self, choice: usize, candidate: Candidate) -> Result<Runner<'a>> {
-        let folds = self.problem.folds.folds.iter().zip(&self.grams);
-        let lanes: Vec<Lane> = folds.map(|(fold, gram)| self.lane(candidate, fold, gram)).collect::<Result<_>>()?;
-        let start = lanes.iter().map(|lane| self.problem.judge(lane.fold, &lane.start)).collect();
-        Ok(Runner { choice, candidate, lanes, scores: vec![start], best_round: 0, is_running: true })
+    fn runner(&self, choice: usize, candidate: Candidate) -> Result<Runner<'_>> {
+        let lanes: Vec<Lane> = self.stages.iter().map(|stage| self.lane(candidate, stage)).collect::<Result<_>>()?;
+        let scores = vec![lanes.iter().map(Lane::score).collect()];
+        Ok(Runner { choice, candidate, lanes, scores, best_round: 0, last_gain: 0, is_running: true })
     }
 
     /// The lane's score after each of `rounds` more rounds.
     fn advance(&self, lane: &mut Lane, rounds: usize) -> Result<Vec<Score>> {
-        let mut predicted = Vec::new();
-        let round = |_| {
+        let first = lane.rounds;
+        for _ in 0..rounds {
             self.context.check_stop()?;
-            lane.booster.boost()?;
-            if !lane.start.is_empty() {
-                lane.booster.validation_predictions(&mut predicted)?;
-            }
-            predicted.iter_mut().zip(&lane.start).for_each(|(trees, start)| *trees = start + lane.scale * *trees);
-            Ok(self.problem.judge(lane.fold, &predicted))
+            lane.rounds = lane.booster.boost()?;
+        }
+        let (trees, inputs) = (lane.trees(first..first + rounds)?, lane.held_out.inputs());
+        let after = |round: usize| {
+            trees.add(round..round + 1, &inputs, &mut lane.raw);
+            lane.score()
         };
-        (0..rounds).map(round).collect()
+        Ok((0..rounds).map(after).collect())
     }
 
-    /// The best of `entrants`, which come cheapest first, unless a still cheaper `rival` is about as good.
-    pub fn race(&self, entrants: &[(usize, Candidate)], rival: Option<&Trained>) -> Result<Trained> {
+    /// The first of `entrants` that is as good as the best, unless it fails to beat a `rival` by that share of
+    /// its loss.
+    pub fn race(&self, entrants: &[(usize, Candidate)], rival: Option<(&Trained, f64)>) -> Result<Trained> {
         let mut runners = self.context.map(entrants, |&(choice, candidate)| self.runner(choice, candidate))?;
-        let to_beat = rival.map_or(f64::INFINITY, |rival| rival.score.loss() * (1.0 - WORTH_COST));
+        let to_beat = rival.map_or(f64::INFINITY, |(rival, margin)| rival.score.loss() * (1.0 - margin));
         let mut done = 0;
         while runners.iter().any(|runner| runner.is_running) {
             let rounds = HEAT_ROUNDS.min(self.settings.rounds - done);
@@ -137,7 +134,7 @@ impl<'a> Track<'a> {
                 runners.iter_mut().filter(|runner| runner.is_running).flat_map(|runner| &mut runner.lanes).collect();
             let heats = self.context.map(lanes, |lane| self.advance(lane, rounds))?;
             for (runner, folds) in
-                runners.iter_mut().filter(|runner| runner.is_running).zip(heats.chunks(self.grams.len()))
+                runners.iter_mut().filter(|runner| runner.is_running).zip(heats.chunks(self.stages.len()))
             {
                 (0..rounds).for_each(|round| {
                     runner.record(folds.iter().map(|fold| fold[round].clone()).collect(), self.settings)
@@ -149,14 +146,22 @@ impl<'a> Track<'a> {
                 runners.iter_mut().for_each(|runner| runner.is_running &= runner.hoped_loss() <= lead);
             }
         }
-        let better = |leader: Runner<'a>, next: Runner<'a>| {
-            if next.loss() < leader.loss() * (1.0 - WORTH_COST) { next } else { leader }
-        };
-        let winner = runners.into_iter().reduce(better).context("the grid is empty")?;
+        let winner = Score::first_as_good_as_best(runners.iter().map(|runner| &runner.scores[runner.best_round]));
+        let winner = runners.swap_remove(winner.context("the grid is empty")?);
         match rival {
-            Some(rival) if winner.loss() >= to_beat => Ok(rival.clone()),
-            _ => winner.into_trained(),
+            Some((rival, _)) if winner.loss() >= to_beat => Ok(rival.clone()),
+            _ => winner.into_trained(self.settings),
         }
+    }
+}
+
+impl Lane<'_> {
+    fn score(&self) -> Score {
+        self.held_out.judge(&self.link.finish(&self.start, &self.raw))
+    }
+
+    fn trees(&self, rounds: Range<usize>) -> Result<Forest> {
+        Forest::try_from(self.booster.text(rounds)?).map_err(anyhow::Error::msg)
     }
 }
 
@@ -167,12 +172,14 @@ impl Runner<'_> {
 
     fn record(&mut self, score: Score, settings: &Boosting) {
         let round = self.scores.len();
-        if self.is_running && (settings.patience == 0 || score.loss() < self.loss() * (1.0 - LEAST_GAIN)) {
+        if self.is_running && (settings.patience == 0 || score.loss() < self.loss()) {
             self.best_round = round;
         }
+        if settings.patience == 0 || score.loss() < self.scores[self.last_gain].loss() * (1.0 - LEAST_GAIN) {
+            self.last_gain = round;
+        }
         self.scores.push(score);
-        self.is_running &=
-            round < settings.rounds && (settings.patience == 0 || round - self.best_round < settings.patience);
+        self.is_running &= round < settings.rounds && round - self.last_gain < settings.patience.max(1);
     }
 
     /// A hopeful guess at the loss that it will end with.
@@ -182,19 +189,17 @@ impl Runner<'_> {
         self.loss() - HOPE * gain.max(0.0)
     }
 
-    fn into_trained(mut self) -> Result<Trained> {
-        let Lane { booster, base, scale, .. } = self.lanes.pop().context("there are no folds")?;
-        let (Candidate { leaves, rate, .. }, start, rounds) =
-            (self.candidate, self.candidate.base.in_words(), self.best_round);
-        let (fit, description) = if rounds == 0 {
-            (Fit::Linear(base), format!("{start}, which trees did not improve"))
-        } else {
-            let trees = Forest::try_from(booster.text(rounds)?).map_err(anyhow::Error::msg)?;
-            (
-                Fit::Boosted { base, scale, trees },
-                format!("{rounds} rounds of {leaves} leaves at rate {rate}, from {start}"),
-            )
+    fn into_trained(mut self, settings: &Boosting) -> Result<Trained> {
+        let lane = self.lanes.pop().context("there are no folds")?;
+        let is_worth_trees = settings.patience == 0 || self.loss() < self.scores[0].loss() * (1.0 - WORTH_COST);
+        let rounds = if is_worth_trees { self.best_round } else { 0 };
+        let (Candidate { leaves, rate, .. }, start) = (self.candidate, lane.link.start_in_words(self.candidate.base));
+        let trees = (rounds > 0).then(|| lane.trees(0..rounds)).transpose()?;
+        let description = match trees {
+            Some(_) => format!("{rounds} rounds of {leaves} leaves at rate {rate}, from {start}"),
+            None => format!("{start}, which trees did not improve"),
         };
+        let fit = Fit::Boosted { link: lane.link, trees };
         Ok(Trained { score: self.scores.swap_remove(rounds), fit, choice: self.choice, description })
     }
 }
