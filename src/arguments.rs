@@ -102,7 +102,7 @@ pub struct Question {
     #[arg(long, value_name = "VALUE,..", value_delimiter = ',', allow_hyphen_values = true)]
     pub missing: Vec<String>,
     /// The selectors that rank the sensors
-    #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "eventtracker")]
+    #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "sift")]
     pub method: Vec<String>,
     /// Whether the target is a quantity or a class [default: classify text, true or false, or two values]
     #[arg(long, value_parser = ["regress", "classify"])]

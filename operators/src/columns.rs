@@ -1,8 +1,8 @@
 //! Options that name columns.
 
 use schemars::JsonSchema;
-use sensift_runtime::{Mistakes, OneOrMany};
-use sensift_schemas::{Column, Role, Schema, unknown};
+use sensift_runtime::{Context, Mistakes, OneOrMany};
+use sensift_schemas::{Column, Role, Schema, Selection, unknown};
 use serde::{Deserialize, Serialize};
 
 /// The most rows that a lag, a delay or a window may reach back.
@@ -46,7 +46,8 @@ impl Columns {
     /// The columns that features may be derived from, ordered by name. `target` gives the target's live readings.
     pub fn resolve<'a>(&self, schema: &'a Schema, mistakes: &mut Mistakes) -> Vec<&'a Column> {
         let names: Vec<&str> = schema.columns.iter().map(|column| column.name.as_str()).collect();
-        let is_input = |column: &&Column| matches!(column.role, Role::Sensor | Role::Feature | Role::TargetLag);
+        let is_input =
+            |column: &&Column| matches!(column.role, Role::Sensor | Role::Feature | Role::Estimate | Role::TargetLag);
         let mut found = Vec::new();
         for pattern in self.0.iter() {
             let columns = match (pattern.as_str(), schema.column(pattern)) {
@@ -87,6 +88,13 @@ pub fn some_sensors(schema: &Schema) -> Result<Vec<&str>, String> {
     Some(schema.sensors())
         .filter(|sensors| !sensors.is_empty())
         .ok_or_else(|| "the data has no sensor that can be used".into())
+}
+
+/// The sensors of every chosen subset in the node's `selection` input, sorted.
+pub fn chosen_sensors(context: &Context) -> anyhow::Result<Vec<String>> {
+    let chosen =
+        context.records::<Selection>()?.into_iter().filter(|subset| subset.chosen).flat_map(|subset| subset.sensors);
+    Ok(chosen.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
 }
 
 /// The check of an operator that ties sensors to the target.

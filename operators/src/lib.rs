@@ -9,6 +9,7 @@ mod prepare;
 mod rank;
 mod shape;
 mod sources;
+mod workers;
 
 use sensift_runtime::Registry;
 
@@ -16,17 +17,31 @@ use sensift_runtime::Registry;
 pub fn registry() -> Registry {
     Registry::default()
         .with::<sources::read::Read>()
+        .with::<sources::cmapss::Cmapss>()
         .with::<sources::simulate::Simulate>()
         .with::<shape::split::SplitRows>()
         .with::<prepare::impute::Impute>()
         .with::<prepare::drop_constant::DropConstant>()
         .with::<prepare::lag::Lag>()
         .with::<prepare::difference::Difference>()
+        .with::<prepare::regimes::Regimes>()
+        .with::<prepare::scale::Scale>()
+        .with::<prepare::rolling::Rolling>()
+        .with::<prepare::trend::Trend>()
+        .with::<prepare::wear::Wear>()
+        .with::<prepare::stationarize::Stationarize>()
+        .with::<prepare::rul::Rul>()
+        .with::<prepare::label::Label>()
         .with::<measure::detect_events::DetectEvents>()
         .with::<measure::incidence::CountIncidence>()
         .with::<measure::mutual_information::MeasureInformation>()
+        .with::<measure::adf::DickeyFuller>()
+        .with::<measure::granger::GrangerTests>()
+        .with::<measure::var::VectorAutoregression>()
+        .with::<rank::sift::Sift>()
         .with::<rank::eventtracker::EventTracker>()
         .with::<rank::eventtracker_published::EventTrackerPublished>()
+        .with::<rank::response_relation::ResponseRelation>()
         .with::<rank::fixed::Fixed>()
         .with::<choose::pg_cis::PgCis>()
         .with::<choose::top_k::TopK>()

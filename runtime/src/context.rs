@@ -99,9 +99,14 @@ impl Context<'_> {
         self.resources.batch_rows
     }
 
-    /// How many bytes a learner may take.
-    pub fn memory(&self) -> u64 {
-        self.resources.memory
+    /// Fails, before any work is done, if `what` needs more `bytes` than the run may take.
+    pub fn ensure_memory(&self, bytes: u64, what: impl std::fmt::Display) -> Result<()> {
+        let [needed, limit] = [bytes, self.resources.memory].map(|bytes| bytes.div_ceil(1_000_000));
+        anyhow::ensure!(
+            bytes <= self.resources.memory,
+            "{what} needs about {needed} MB, but the limit is {limit} MB; use less data or raise --memory"
+        );
+        Ok(())
     }
 
     /// Fails once the run was asked to stop. Call it in any loop that can outlast a blink.

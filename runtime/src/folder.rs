@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
+use sensift_schemas::{ConfusionCell, Record};
 
 use crate::manifest::{Contents, FORMAT_VERSION, Manifest, PROGRAM};
 use crate::threads::Threads;
-use crate::{Finished, Kind, Plan, Settings};
+use crate::{Finished, Kind, Plan, Settings, Table};
 
 const MANIFEST: &str = "run.json";
 const PIPELINE: &str = "pipeline.yaml";
@@ -123,11 +124,16 @@ fn ensure_inputs_survive(finished: &Finished, replaced: impl Iterator<Item = Pat
     Ok(())
 }
 
+/// Whether a target has classes shows only in its rows, so a pipeline may ask for a table that then does not apply.
+fn is_inapplicable(kind: &Kind, table: &Table) -> bool {
+    *kind == Kind::Results(ConfusionCell::KIND) && table.is_empty()
+}
+
 fn write_files(folder: &Path, plan: &Plan, finished: &Finished, settings: &Settings) -> Result<()> {
     let mut files = vec![PathBuf::from(MANIFEST), PathBuf::from(PIPELINE)];
     fs::write(folder.join(PIPELINE), plan.resolved_yaml()?)?;
     let threads = Threads::new(settings.threads, settings.stop.clone());
-    for (name, kind, table) in &finished.outputs {
+    for (name, kind, table) in finished.outputs.iter().filter(|(_, kind, table)| !is_inapplicable(kind, table)) {
         let table = if *kind == Kind::Data { table.with_row_labels() } else { table.clone() };
         threads.working(|| table.write_parquet(&folder.join(table_file(name)), &threads))?;
         files.push(table_file(name));

@@ -48,7 +48,8 @@ pub struct Block {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stretch {
     pub rows: Range<usize>,
-    pub unit: u32,
+    /// Counts the stretches of the table's training rows from 0, so that blocks can be joined up.
+    pub number: usize,
 }
 
 impl Block {
@@ -71,7 +72,6 @@ impl Block {
 struct Piece<'a> {
     batch: &'a Batch,
     rows: Range<usize>,
-    unit: u32,
     stretch: usize,
 }
 
@@ -92,7 +92,7 @@ impl Window<'_> {
         let stretch = |pieces: &[Piece]| {
             let start = end;
             end += pieces.iter().map(|piece| piece.rows.len()).sum::<usize>();
-            Stretch { rows: start..end, unit: pieces[0].unit }
+            Stretch { rows: start..end, number: pieces[0].stretch }
         };
         let stretches = self.pieces.chunk_by(|a, b| a.stretch == b.stretch).map(stretch).collect();
         Block { columns: positions.iter().map(column).collect(), start: self.start, offset: self.offset, stretches }
@@ -100,12 +100,13 @@ impl Window<'_> {
 }
 
 fn training_pieces(table: &Table) -> VecDeque<Piece<'_>> {
-    let (mut pieces, mut stretch, mut previous) = (VecDeque::new(), 0, None);
+    let (mut pieces, mut stretches, mut previous) = (VecDeque::new(), 0, None);
     for batch in table.batches() {
         for run in batch.runs.iter() {
-            stretch += usize::from(previous.replace((run.segment, run.split)) != Some((run.segment, run.split)));
+            let is_new = previous.replace((run.segment, run.split)) != Some((run.segment, run.split));
             if run.split == Split::Train {
-                pieces.push_back(Piece { batch, rows: run.rows.clone(), unit: run.unit, stretch });
+                stretches += usize::from(is_new);
+                pieces.push_back(Piece { batch, rows: run.rows.clone(), stretch: stretches - 1 });
             }
         }
     }
@@ -178,7 +179,7 @@ mod tests {
         let blocks: Vec<Block> = windows(&table, 4, 2).iter().map(|window| window.gather(&[0])).collect();
         assert_eq!(blocks.len(), 2);
         assert_eq!((&blocks[0].columns[0][..], blocks[0].start), (&[0.0, 1.0, 2.0, 3.0][..], 0));
-        assert_eq!(blocks[0].stretches, [Stretch { rows: 0..4, unit: 0 }]);
+        assert_eq!(blocks[0].stretches, [Stretch { rows: 0..4, number: 0 }]);
         assert_eq!((&blocks[1].columns[0][..], blocks[1].start), (&[2.0, 3.0, 4.0, 7.0, 8.0, 9.0][..], 2));
         assert_eq!((blocks[1].ranges(), blocks[1].offset), (vec![0..3, 3..6], 4));
     }

@@ -5,7 +5,7 @@ use sensift_schemas::{Column, Schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{About, Context, Mistakes, Operator, Options, Table, Value, numbers};
+use crate::{About, Batch, Context, Mistakes, Operator, Options, Table, Value, numbers};
 
 /// Computes one column from the present and past of others.
 ///
@@ -15,7 +15,10 @@ pub trait Filter: Serialize + DeserializeOwned + Send + Sync {
     /// What it keeps of a segment's earlier rows.
     type Memory: Default + Serialize + DeserializeOwned;
 
-    /// Appends a value to `output` for each row of `inputs`.
+    /// Whether its memory lasts through the gaps within a unit, as a unit's age does.
+    const SPANS_GAPS: bool = false;
+
+    /// Appends a value to `output` for each row of `inputs`. A column with no inputs gets one of zeros, for its length.
     fn apply(&self, memory: &mut Self::Memory, inputs: &[&[f64]], output: &mut Vec<f64>);
 }
 
@@ -78,16 +81,19 @@ impl Context<'_> {
             let positions: Vec<usize> =
                 derived.inputs.iter().map(|name| table.number_position(name)).collect::<Result<_>>()?;
             let (mut memory, mut segment) = (F::Memory::default(), None);
+            let zeros = vec![0.0; table.batches().map(Batch::len).max().filter(|_| positions.is_empty()).unwrap_or(0)];
             let (mut arrays, mut inputs) = (Vec::new(), Vec::new());
             for batch in table.batches() {
                 self.check_stop()?;
                 let mut output = Vec::with_capacity(batch.len());
                 for run in batch.runs.iter() {
-                    if segment.replace(run.segment) != Some(run.segment) {
+                    let current = if F::SPANS_GAPS { run.unit } else { run.segment };
+                    if segment.replace(current) != Some(current) {
                         memory = F::Memory::default();
                     }
                     inputs.clear();
                     inputs.extend(positions.iter().map(|&position| &batch.numbers(position)[run.rows.clone()]));
+                    inputs.extend(zeros.get(run.rows.clone()));
                     derived.filter.apply(&mut memory, &inputs, &mut output);
                 }
                 anyhow::ensure!(output.len() == batch.len(), "`{}` did not get one value a row", derived.column.name);

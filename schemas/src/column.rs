@@ -16,16 +16,18 @@ pub enum Role {
     Target,
     /// A target whose earlier values give its present one away, such as remaining life.
     Label,
+    /// Remaining life before any cap, where it is known. It is only scored against.
+    Uncapped,
     /// The target's own readings, once a horizon has made a later reading the target.
     LiveTarget,
     /// A past value of the target: an input of the model, but never ranked.
     TargetLag,
     /// A reading that selectors rank.
     Sensor,
-    /// Derived from sensors, and given to a model only when those are all chosen.
+    /// Given to a model when the sensors that it came from are all chosen. An age or a regime comes from none.
     Feature,
-    /// Tells the operating regime. It is needed whichever sensors are chosen, and is not ranked.
-    Setting,
+    /// A feature that estimates the target itself, so that a model can start from it.
+    Estimate,
     /// Marks the events of a sensor or of the target.
     Event,
     /// Carried along and saved, but not modelled.
@@ -62,6 +64,11 @@ impl Column {
     /// Whether it needs no sensor beyond `sensors`.
     pub fn comes_from(&self, sensors: &[impl AsRef<str>]) -> bool {
         self.sensors.iter().all(|needed| sensors.iter().any(|sensor| sensor.as_ref() == needed))
+    }
+
+    /// Whether it came from any of `sensors`.
+    pub fn needs_any(&self, sensors: &[impl AsRef<str>]) -> bool {
+        sensors.iter().any(|sensor| self.sensors.iter().any(|needed| needed == sensor.as_ref()))
     }
 
     /// A column of numbers computed from this one.

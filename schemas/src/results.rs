@@ -76,6 +76,72 @@ record! {
     }
 }
 
+record! {
+    /// The augmented Dickey-Fuller test of one sensor in one unit, after `order` differences.
+    Stationarity as "stationarity" {
+        sensor: String,
+        /// A row of the unit, which is swapped for the unit's name before the table is passed on.
+        unit: usize,
+        order: usize,
+        statistic: Option<f64>,
+        p_value: Option<f64>,
+        lags: Option<usize>,
+        rows: Option<usize>,
+        /// Whether this is the order that the sensor is differenced to.
+        chosen: bool,
+        /// Why there is no test.
+        skipped: Option<String>,
+    }
+}
+
+record! {
+    /// Whether the last `lag` values of `cause` help to predict `effect`.
+    Granger as "granger" {
+        cause: String,
+        effect: String,
+        lag: usize,
+        f: Option<f64>,
+        p_value: Option<f64>,
+        /// The residual degrees of freedom.
+        df: Option<usize>,
+        kept: bool,
+        /// Why there is no test.
+        skipped: Option<String>,
+    }
+}
+
+record! {
+    /// One term of a vector autoregression.
+    Coefficient as "coefficients" {
+        cause: String,
+        effect: String,
+        lag: usize,
+        coefficient: f64,
+    }
+}
+
+record! {
+    /// How far `effect` moves, `step` rows after `cause` is raised by 1.
+    ImpulseResponse as "impulse_responses" {
+        cause: String,
+        effect: String,
+        step: usize,
+        response: f64,
+    }
+}
+
+record! {
+    /// One cell of a confusion matrix.
+    ConfusionCell as "confusion" {
+        model: String,
+        selector: String,
+        split: String,
+        actual: String,
+        predicted: String,
+        count: usize,
+    }
+}
+
 /// The predictions table, which is too long to pass as records. Each batch holds one model's rows.
 pub mod predictions {
     pub const KIND: &str = "predictions";
@@ -86,6 +152,11 @@ pub mod predictions {
     pub const SPLIT: &str = "split";
     pub const ACTUAL: &str = "actual";
     pub const PREDICTED: &str = "predicted";
+    pub const ACTUAL_UNCAPPED: &str = "actual_uncapped";
+    /// Followed by a class's name.
+    pub const PROBABILITY: &str = "probability_";
+    /// Internal: the actual class as a code, with the classes' names.
+    pub const ACTUAL_CODE: &str = "actual_code";
     pub const UNIT: &str = "unit";
     pub const TIME: &str = "time";
     /// Internal, so that the saved table is the same on every run.

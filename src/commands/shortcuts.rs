@@ -65,6 +65,11 @@ impl Draft {
         for method in &methods {
             let max_delay = max_delay.filter(|_| method.has_option("max_delay"));
             draft.add(method.about.name, method.about.name, draft.data.into(), json!({ "max_delay": max_delay }));
+            draft.outputs.extend(
+                method.outputs[1..]
+                    .iter()
+                    .map(|port| (port.name.into(), format!("{}.{}", method.about.name, port.name).into())),
+            );
         }
         let names: Vec<&str> = methods.iter().map(|method| method.about.name).collect();
         draft.outputs.insert("ranking".into(), if let [only] = names[..] { only.into() } else { names.into() });
@@ -124,7 +129,7 @@ pub fn select(
     draft.add("fitted", "predict", json!({ "data": data, "model": "model" }), Json::Null);
     draft.add("scores", "evaluate", "fitted".into(), Json::Null);
     draft.outputs.extend(
-        [("selection", "subset"), ("predictions", "fitted"), ("metrics", "scores")]
+        [("selection", "subset"), ("predictions", "fitted"), ("metrics", "scores"), ("confusion", "scores.confusion")]
             .map(|(name, node)| (name.into(), node.into())),
     );
     draft.run(running, registry)

@@ -12,6 +12,8 @@ struct Entrant<'a> {
     model: &'a str,
     selector: &'a str,
     error: f64,
+    /// What `error` is.
+    measure: &'static str,
     beats_baselines: bool,
 }
 
@@ -19,13 +21,17 @@ impl<'a> Entrant<'a> {
     fn of(metrics: &'a [Metric]) -> Option<Self> {
         let value = |name: &str| metrics.iter().find(|row| row.metric == name).map(|row| row.value);
         let Metric { model, selector, .. } = &metrics[0];
-        Some(Self { model, selector, error: value("rmse")?, beats_baselines: value(BEATS_BASELINES) == Some(1.0) })
+        let (measure, error) = value("rmse")
+            .map(|rmse| ("RMSE", rmse))
+            .or(value("accuracy").map(|accuracy| ("error rate", 1.0 - accuracy)))?;
+        Some(Self { model, selector, error, measure, beats_baselines: value(BEATS_BASELINES) == Some(1.0) })
     }
 
     fn in_words(&self) -> &str {
         match (self.selector, self.model) {
             (ALL_SENSORS, _) => "all sensors",
             (_, "mean") => "always guessing the mean",
+            (_, "majority") => "always guessing the commonest class",
             (_, "last_value") => "repeating the last value",
             (_, "lags_only") => "the target's own lags",
             (_, model) => model,
@@ -92,7 +98,8 @@ fn paragraph(subset: &Selection, results: &Results) -> String {
     let comparisons: String =
         all.into_iter().chain(baselines()).map(|other| format!("\n{}", own.against(other))).collect();
     format!(
-        "{by}{headline}\nWith them, the RMSE of {} on the {rows} is {}{}{comparisons}",
+        "{by}{headline}\nWith them, the {} of {} on the {rows} is {}{}{comparisons}",
+        own.measure,
         own.model,
         figure(own.error),
         if comparisons.is_empty() { "." } else { ":" }

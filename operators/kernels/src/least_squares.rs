@@ -1,10 +1,10 @@
 //! Linear fits from a Gram matrix.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, Par};
+use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use crate::moments::Moments;
+use crate::vectors::{add_gram, dot};
 
 /// A column that keeps less than this share of its variance, given the columns before it, counts as their copy.
 const LEAST_PIVOT: f64 = 1e-12;
@@ -55,20 +55,33 @@ pub struct Cholesky {
     rows: Vec<Vec<f64>>,
 }
 
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
 impl Cholesky {
     pub fn of(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        let mut factor = Self::default();
-        for row in 0..size {
-            let mut solved = factor.forward((0..row).map(|column| entry(row, column)));
+        Self::default().extended(size, entry)
+    }
+
+    /// The factor of a larger matrix, of which this one's is the leading block.
+    pub fn extended(mut self, size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        for row in self.rows.len()..size {
+            let mut solved = self.forward((0..row).map(|column| entry(row, column)));
             let pivot = entry(row, row) - dot(&solved, &solved);
-            solved.push(if pivot > LEAST_PIVOT * entry(row, row) { pivot.sqrt() } else { 0.0 });
-            factor.rows.push(solved);
+            solved.push(if pivot > LEAST_PIVOT * entry(row, row).abs() { pivot.sqrt() } else { 0.0 });
+            self.rows.push(solved);
         }
-        factor
+        self
+    }
+
+    /// How many of the first `columns` were not left out.
+    pub fn rank(&self, columns: usize) -> usize {
+        self.pivots().take(columns).filter(|&pivot| pivot > 0.0).count()
+    }
+
+    pub fn log_determinant(&self) -> f64 {
+        2.0 * self.pivots().map(f64::ln).sum::<f64>()
+    }
+
+    fn pivots(&self) -> impl Iterator<Item = f64> {
+        self.rows.iter().map(|row| row[row.len() - 1])
     }
 
     /// Solves `L z = products`. For a response's products with the columns, `z[i]` squared is the sum of squares that
@@ -111,14 +124,12 @@ impl Gram {
         let mut chunk = Mat::zeros(CHUNK_ROWS, columns.len());
         for rows in rows.chunks(CHUNK_ROWS) {
             for (index, (column, moments)) in columns.iter().zip(&moments).enumerate() {
-                let (mean, scale) = (moments.mean, inverse_deviation(moments));
+                let (mean, scale) = (moments.mean, moments.inverse_deviation());
                 for (cell, &row) in chunk.col_as_slice_mut(index).iter_mut().zip(rows) {
                     *cell = if column[row].is_nan() { 0.0 } else { (column[row] - mean) * scale };
                 }
             }
-            let (filled, whole) = (chunk.subrows(0, rows.len()), BlockStructure::Rectangular);
-            let lower = BlockStructure::TriangularLower;
-            matmul(&mut products, lower, Accum::Add, filled.transpose(), whole, filled, whole, 1.0, Par::Seq);
+            add_gram(&mut products, chunk.subrows(0, rows.len()), 1.0);
         }
         Self { moments, products }
     }
@@ -130,17 +141,12 @@ impl Gram {
         let factor = Cholesky::of(chosen.len(), |row, column| product(chosen[row], chosen[column]));
         let slopes = factor.solve(chosen.iter().map(|&input| product(input, response)));
         let term = |(&input, slope): (&usize, f64)| {
-            let scale = self.moments[response].population_deviation() * inverse_deviation(&self.moments[input]);
+            let scale = self.moments[response].population_deviation() * self.moments[input].inverse_deviation();
             Term { input, less: None, centre: self.moments[input].mean, slope: slope * scale }
         };
         let terms = chosen.iter().zip(slopes).map(term).filter(|term| term.slope != 0.0).collect();
         Linear { intercept: self.moments[response].mean, terms }
     }
-}
-
-fn inverse_deviation(moments: &Moments) -> f64 {
-    let inverse = moments.population_deviation().recip();
-    if inverse.is_finite() { inverse } else { 0.0 }
 }
 
 #[cfg(test)]

@@ -11,15 +11,26 @@ macro_rules! vectorised {
     };
 }
 
+pub mod adf;
+pub mod classifiers;
+pub mod clustering;
 pub mod comparison;
 pub mod events;
+pub mod fleet;
 pub mod forest;
+pub mod granger;
 pub mod history;
 pub mod information;
+pub mod lagged;
 pub mod least_squares;
 pub mod microsensor;
 pub mod moments;
 pub mod quantiles;
 pub mod sampling;
 pub mod scores;
+pub mod sift;
 pub mod tracker;
+pub mod vectors;
+pub mod wear;
+pub mod windows;
+pub mod workers;

@@ -55,11 +55,8 @@ fn physics(channel: usize) -> (f64, f64, usize) {
     }
 }
 
-fn standardised(mut values: Vec<f64>) -> Vec<f64> {
-    let moments = Moments::of(&values);
-    let deviation = moments.population_deviation().max(f64::MIN_POSITIVE);
-    values.iter_mut().for_each(|value| *value = (*value - moments.mean) / deviation);
-    values
+fn standardised(values: Vec<f64>) -> Vec<f64> {
+    Moments::of(&values).standardise(&values)
 }
 
 impl Microsensor {

@@ -16,7 +16,7 @@ pub struct Moments {
 
 /// Folds into a fixed number of lanes, which vectorises and still gives the same bits on every processor.
 #[inline(always)]
-pub(crate) fn fold_lanes(values: &[f64], start: f64, fold: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
+fn fold_lanes(values: &[f64], start: f64, fold: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
     let mut lanes = [start; LANES];
     let (chunks, rest) = values.as_chunks::<LANES>();
     for chunk in chunks {
@@ -26,6 +26,14 @@ pub(crate) fn fold_lanes(values: &[f64], start: f64, fold: impl Fn(f64, f64) -> 
     lanes
 }
 
+/// Of the values that are not missing.
+#[inline(always)]
+pub(crate) fn largest(values: &[f64]) -> f64 {
+    fold_lanes(values, -f64::INFINITY, |max, x| if x > max { x } else { max })
+        .into_iter()
+        .fold(-f64::INFINITY, f64::max)
+}
+
 vectorised! {
     fn moments(values: &[f64]) -> Moments {
         let count = values.iter().filter(|value| !value.is_nan()).count();
@@ -33,7 +41,7 @@ vectorised! {
             return Moments::default();
         }
         let min = fold_lanes(values, f64::INFINITY, |min, x| if x < min { x } else { min }).into_iter().fold(f64::INFINITY, f64::min);
-        let max = fold_lanes(values, -f64::INFINITY, |max, x| if x > max { x } else { max }).into_iter().fold(min, f64::max);
+        let max = largest(values);
         // Summing above the minimum keeps a constant's mean exact, and a large offset harmless.
         let above: f64 = fold_lanes(values, 0.0, |sum, x| sum + if x.is_nan() { 0.0 } else { x - min }).iter().sum();
         let mean = min + above / count as f64;
@@ -46,6 +54,15 @@ impl Moments {
     /// Of the values that are not missing.
     pub fn of(values: &[f64]) -> Self {
         moments(values)
+    }
+
+    /// The same as [`Moments::of`] one value, but quicker.
+    pub fn single(value: f64) -> Self {
+        if value.is_nan() {
+            Self::default()
+        } else {
+            Self { count: 1, mean: value, squares: 0.0, min: value, max: value }
+        }
     }
 
     /// The pairwise update of Chan, Golub and LeVeque.
@@ -68,6 +85,19 @@ impl Moments {
 
     pub fn sample_deviation(&self) -> f64 {
         if self.count < 2 { 0.0 } else { (self.squares / (self.count - 1) as f64).sqrt() }
+    }
+
+    /// What scales the values to deviation 1, or 0 if they are constant.
+    pub fn inverse_deviation(&self) -> f64 {
+        Some(self.population_deviation().recip())
+            .filter(|inverse| inverse.is_finite() && !self.is_constant())
+            .unwrap_or(0.0)
+    }
+
+    /// The z-score, with a missing value at the mean.
+    pub fn standardise(&self, values: &[f64]) -> Vec<f64> {
+        let scale = self.inverse_deviation();
+        values.iter().map(|value| if value.is_nan() { 0.0 } else { (value - self.mean) * scale }).collect()
     }
 
     pub fn population_deviation(&self) -> f64 {

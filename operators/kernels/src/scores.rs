@@ -36,6 +36,14 @@ impl Outputs {
         Self::Probabilities(scores)
     }
 
+    pub fn is_finite(&self) -> bool {
+        let lists = match self {
+            Self::Values(values) => std::slice::from_ref(values),
+            Self::Probabilities(classes) => classes,
+        };
+        lists.iter().flatten().all(|value| value.is_finite())
+    }
+
     /// The values, or the code of each row's likeliest class.
     pub fn best_guesses(&self) -> Vec<f64> {
         match self {
@@ -93,9 +101,82 @@ impl Errors {
     }
 }
 
+/// The score of the 2008 prognostics challenge (Saxena and Goebel), which punishes a late prediction more.
+pub fn nasa_score(actual: &[f64], predicted: &[f64]) -> f64 {
+    let penalty = |late: f64| if late < 0.0 { -late / 13.0 } else { late / 10.0 }.exp_m1();
+    actual.iter().zip(predicted).map(|(actual, predicted)| penalty(predicted - actual)).sum()
+}
+
+/// For each actual class, how many rows were given each class.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Confusion(pub Vec<Vec<usize>>);
+
+impl Confusion {
+    pub fn of(actual: &[f64], predicted: &[f64], classes: usize) -> Self {
+        let mut counts = vec![vec![0; classes]; classes];
+        actual.iter().zip(predicted).for_each(|(&actual, &predicted)| counts[actual as usize][predicted as usize] += 1);
+        Self(counts)
+    }
+
+    pub fn accuracy(&self) -> f64 {
+        (0..self.0.len()).map(|class| self.0[class][class]).sum::<usize>() as f64
+            / self.0.iter().flatten().sum::<usize>() as f64
+    }
+
+    /// Precision, recall and F1: of the second of two classes, or else averaged over the classes that occur.
+    pub fn precision_recall_f1(&self) -> [f64; 3] {
+        let of_class = |class: usize| {
+            let (actual, predicted): (usize, usize) =
+                (self.0[class].iter().sum(), self.0.iter().map(|row| row[class]).sum());
+            let hits_over = |count: usize| self.0[class][class] as f64 / count.max(1) as f64;
+            (actual + predicted > 0)
+                .then(|| [hits_over(predicted), hits_over(actual), 2.0 * hits_over(actual + predicted)])
+        };
+        let classes: Vec<[f64; 3]> = (usize::from(self.0.len() == 2)..self.0.len()).filter_map(of_class).collect();
+        std::array::from_fn(|score| classes.iter().map(|class| class[score]).sum::<f64>() / classes.len().max(1) as f64)
+    }
+}
+
+/// The area under the ROC curve of each class against the rest, averaged over the classes that have one.
+pub fn roc_auc(actual: &[f64], probabilities: &[Vec<f64>]) -> Option<f64> {
+    let of_class = |(class, scores): (usize, &Vec<f64>)| {
+        let mut rows: Vec<(f64, bool)> =
+            scores.iter().zip(actual).map(|(&score, &actual)| (score, actual == class as f64)).collect();
+        rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut positives, mut negatives, mut wins) = (0.0, 0.0, 0.0);
+        for tied in rows.chunk_by(|a, b| a.0 == b.0) {
+            let hits = tied.iter().filter(|row| row.1).count() as f64;
+            let misses = tied.len() as f64 - hits;
+            (wins, positives, negatives) =
+                (wins + hits * (negatives + misses / 2.0), positives + hits, negatives + misses);
+        }
+        (positives * negatives > 0.0).then(|| wins / (positives * negatives))
+    };
+    let areas: Vec<f64> =
+        probabilities.iter().enumerate().skip(usize::from(probabilities.len() == 2)).filter_map(of_class).collect();
+    (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn late_costs_more_than_early() {
+        assert!(
+            (nasa_score(&[50.0, 50.0, 50.0], &[37.0, 70.0, 50.0]) - (1.0_f64.exp() + 2.0_f64.exp() - 2.0)).abs()
+                < 1e-12
+        );
+    }
+
+    #[test]
+    fn class_scores_match_figures_worked_by_hand() {
+        let actual = [0.0, 0.0, 0.0, 1.0, 1.0];
+        let confusion = Confusion::of(&actual, &[0.0, 1.0, 1.0, 1.0, 0.0], 2);
+        assert_eq!((confusion.accuracy(), confusion.precision_recall_f1()), (0.4, [1.0 / 3.0, 0.5, 0.4]));
+        assert_eq!(roc_auc(&actual, &[vec![], vec![0.1, 0.6, 0.4, 0.9, 0.4]]), Some(4.5 / 6.0));
+        assert_eq!(Confusion::of(&[0.0, 1.0, 2.0, 2.0], &[0.0, 2.0, 2.0, 2.0], 3).precision_recall_f1()[1], 2.0 / 3.0);
+    }
 
     #[test]
     fn errors_match_figures_worked_by_hand() {

@@ -4,7 +4,7 @@ use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Por
 use sensift_schemas::{Column, Record, Schema, Selection};
 use serde::Deserialize;
 
-use crate::columns::find_all;
+use crate::columns::{chosen_sensors, find_all};
 
 /// Keeps the chosen or listed sensors and their features, and drops the other sensors.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -29,10 +29,8 @@ impl Operator for Keep {
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let data = context.data()?;
-        let subsets: Vec<Selection> = if context.has_input(Selection::KIND) { context.records()? } else { Vec::new() };
-        let chosen = subsets.into_iter().filter(|subset| subset.chosen).flat_map(|subset| subset.sensors);
-        let (wanted, mut mistakes) =
-            (chosen.chain(self.sensors.iter().cloned()).collect::<Vec<_>>(), Mistakes::default());
+        let chosen = if context.has_input(Selection::KIND) { chosen_sensors(context)? } else { Vec::new() };
+        let (wanted, mut mistakes) = ([&chosen, &self.sensors[..]].concat(), Mistakes::default());
         ensure!(!wanted.is_empty(), "it needs the option `sensors` or the input `selection`");
         let kept = find_all("sensors", "sensor", &wanted, &data.schema().sensors(), &mut mistakes);
         mistakes.into_result()?;

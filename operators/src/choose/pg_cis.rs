@@ -69,7 +69,7 @@ impl Operator for PgCis {
     const OUTPUTS: &'static [Port] = &[Port::of::<Selection>(), Port::MODEL];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
-        self.model.check(mistakes);
+        self.model.check(data, mistakes);
         mistakes.all_within("taus", &self.taus, 0.0..=1.0);
         mistakes.within("min_sensors", self.min_sensors, 1..=100_000);
         mistakes.within("max_sensors", self.max_sensors.unwrap_or(1), 1..=100_000);
@@ -84,6 +84,7 @@ impl Operator for PgCis {
         let sensors = context.data()?.schema().sensors();
         let required = find_all("require", "sensor", &self.require, &sensors, &mut Mistakes::default());
         let fitter = Fitter::new(context)?;
+        fitter.ensure_memory(&self.model)?;
         let rows =
             context.map(Order::all(context)?, |order| self.choose(&order, &required, &fitter, context))?.concat();
         let winners = || {

@@ -3,100 +3,130 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use arrow::array::{ArrayRef, StringArray};
+use arrow::compute::{cast, take};
 use arrow::datatypes::DataType;
 use schemars::JsonSchema;
+use sensift_kernels::scores::Outputs;
 use sensift_runtime::{About, Batch, Context, Family, Mistakes, OneOrMany, Operator, Port, Table, Value, numbers};
 use sensift_schemas::{Column, Role, Schema, Split, predictions};
 use serde::Deserialize;
 
-use crate::models::{Model, Models};
+use crate::models::{Model, Models, scored_rows};
 
 /// Runs every model of its input on the rows that have a target to compare with.
+///
+/// For classes there is also a column `probability_CLASS` for each, and for remaining life `actual_uncapped`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Predict {
     /// The rows to predict.
     splits: OneOrMany<Split>,
+    /// Whether to predict only the last test row of each unit, as C-MAPSS is scored.
+    last_test_rows: bool,
 }
 
 impl Default for Predict {
     fn default() -> Self {
-        Self { splits: Split::ALL.into() }
+        Self { splits: Split::ALL.into(), last_test_rows: false }
     }
 }
 
-/// The data's unit and time, under the names that predictions give them, with their positions.
-fn carried(schema: &Schema) -> Vec<(usize, Column)> {
+/// The data's columns that predictions carry, with their positions, under the names that they have there.
+fn carried(schema: &Schema, target: usize) -> Vec<(usize, Column)> {
     let carry = |(role, name)| {
         let position = schema.columns.iter().position(|column| column.role == role)?;
-        Some((position, Column::new(name, schema.columns[position].data_type.clone(), role)))
+        Some((position, Column::new(name, schema.columns[position].data_type.clone(), Role::Other)))
     };
-    [(Role::Unit, predictions::UNIT), (Role::Time, predictions::TIME)].into_iter().filter_map(carry).collect()
+    let named = [
+        (Role::Unit, predictions::UNIT),
+        (Role::Time, predictions::TIME),
+        (Role::Uncapped, predictions::ACTUAL_UNCAPPED),
+    ];
+    let codes = Column {
+        classes: schema.columns[target].classes.clone(),
+        ..Column::number(predictions::ACTUAL_CODE, Role::Internal)
+    };
+    named.into_iter().filter_map(carry).chain((!codes.classes.is_empty()).then_some((target, codes))).collect()
 }
 
-fn output_schema(data: &Schema) -> Schema {
-    use predictions::{ACTUAL, MODEL, PREDICTED, ROW, SECONDS, SELECTOR, SPLIT};
-    let (text, number) = (DataType::Utf8, DataType::Float64);
+/// The classes as the data had them: numbers or text.
+fn class_names(classes: &[String]) -> Option<ArrayRef> {
+    let as_numbers: Option<Vec<f64>> =
+        classes.iter().map(|class| class.parse().ok().filter(|number: &f64| number.to_string() == *class)).collect();
+    (!classes.is_empty())
+        .then(|| as_numbers.map_or_else(|| Arc::new(StringArray::from_iter_values(classes)) as ArrayRef, numbers))
+}
+
+fn output_schema(data: &Schema, target: usize) -> Schema {
+    use predictions::{ACTUAL, MODEL, PREDICTED, PROBABILITY, ROW, SECONDS, SELECTOR, SPLIT};
+    let classes = &data.columns[target].classes;
+    let (text, value) =
+        (DataType::Utf8, class_names(classes).map_or(DataType::Float64, |names| names.data_type().clone()));
     let own = [
         (MODEL, &text),
         (SELECTOR, &text),
         (ROW, &DataType::Int64),
         (SPLIT, &text),
-        (ACTUAL, &number),
-        (PREDICTED, &number),
+        (ACTUAL, &value),
+        (PREDICTED, &value),
     ];
     let own = own.map(|(name, data_type)| Column::new(name, data_type.clone(), Role::Other));
-    let carried = carried(data).into_iter().map(|(_, column)| column);
-    Schema::new(own.into_iter().chain(carried).chain([Column::number(SECONDS, Role::Internal)]).collect())
+    let probabilities = classes.iter().map(|class| Column::number(format!("{PROBABILITY}{class}"), Role::Other));
+    let carried = carried(data, target).into_iter().map(|(_, column)| column);
+    Schema::new(
+        own.into_iter().chain(probabilities).chain(carried).chain([Column::number(SECONDS, Role::Internal)]).collect(),
+    )
+}
+
+/// The columns `actual` and `predicted`, and those of the probabilities.
+fn answers(actual: &ArrayRef, predicted: Outputs, classes: Option<&ArrayRef>) -> Result<Vec<ArrayRef>> {
+    let guesses = numbers(predicted.best_guesses());
+    let (Outputs::Probabilities(probabilities), Some(classes)) = (predicted, classes) else {
+        return Ok(vec![actual.clone(), guesses]);
+    };
+    let name = |codes: &ArrayRef| take(classes, &cast(codes, &DataType::UInt32)?, None);
+    Ok([name(actual)?, name(&guesses)?].into_iter().chain(probabilities.into_iter().map(numbers)).collect())
+}
+
+fn run_model(model: &Model, data: &Table, keep: &[bool], target: usize, context: &Context) -> Result<Vec<Batch>> {
+    let (began, carried, classes) =
+        (Instant::now(), carried(data.schema(), target), class_names(&data.schema().columns[target].classes));
+    // Every batch takes a slice of these, so a long table stores each name once.
+    let longest = data.batches().map(Batch::len).max().unwrap_or(0);
+    let repeated = |text: &str| Arc::new(StringArray::from_iter_values(std::iter::repeat_n(text, longest))) as ArrayRef;
+    let (name, selector, splits) =
+        (repeated(&model.name), repeated(&model.selector), Split::ALL.map(|split| repeated(split.name())));
+    let mut batches = model.predict(data, keep, context, |batch, predicted| {
+        let rows = batch.len();
+        let split = match batch.runs.first() {
+            Some(first) if batch.runs.iter().all(|run| run.split == first.split) => {
+                splits[first.split as usize].slice(0, rows)
+            }
+            _ => batch.split_names(),
+        };
+        let mut columns = vec![name.slice(0, rows), selector.slice(0, rows), batch.row_numbers(), split];
+        columns.extend(answers(&batch.columns[target], predicted, classes.as_ref())?);
+        columns.extend(carried.iter().map(|(position, _)| batch.columns[*position].clone()));
+        Ok(batch.with_columns(columns))
+    })?;
+    let seconds = numbers(vec![model.seconds + began.elapsed().as_secs_f64(); longest]);
+    batches.iter_mut().for_each(|batch| batch.columns.push(seconds.slice(0, batch.rows.len())));
+    Ok(batches)
 }
 
 impl Predict {
-    fn is_wanted(&self, batch: &Batch) -> Vec<bool> {
-        batch
-            .runs
-            .iter()
-            .flat_map(|run| std::iter::repeat_n(self.splits.contains(&run.split), run.rows.len()))
-            .collect()
-    }
-
-    fn run_model(&self, model: &Model, data: &Table, target: usize, context: &Context) -> Result<Vec<Batch>> {
-        let (began, carried) = (Instant::now(), carried(data.schema()));
-        // Every batch takes a slice of these, so a long table stores each name once.
-        let longest = data.batches().map(Batch::len).max().unwrap_or(0);
-        let repeated =
-            |text: &str| Arc::new(StringArray::from_iter_values(std::iter::repeat_n(text, longest))) as ArrayRef;
-        let (name, selector, splits) =
-            (repeated(&model.name), repeated(&model.selector), Split::ALL.map(|split| repeated(split.name())));
-        let mut batches = model.predict(
-            data,
-            |batch| self.is_wanted(batch),
-            context,
-            |batch, predicted| {
-                let rows = batch.len();
-                let split = match batch.runs.first() {
-                    Some(first) if batch.runs.iter().all(|run| run.split == first.split) => {
-                        splits[first.split as usize].slice(0, rows)
-                    }
-                    _ => batch.split_names(),
-                };
-                let own = [
-                    name.slice(0, rows),
-                    selector.slice(0, rows),
-                    batch.row_numbers(),
-                    split,
-                    batch.columns[target].clone(),
-                    numbers(predicted),
-                ];
-                batch.with_columns(
-                    own.into_iter()
-                        .chain(carried.iter().map(|(position, _)| batch.columns[*position].clone()))
-                        .collect(),
-                )
-            },
-        )?;
-        let seconds = numbers(vec![model.seconds + began.elapsed().as_secs_f64(); longest]);
-        batches.iter_mut().for_each(|batch| batch.columns.push(seconds.slice(0, batch.rows.len())));
-        Ok(batches)
+    fn wanted_rows(&self, data: &Table) -> Result<Vec<bool>> {
+        let mut keep = scored_rows(data)?;
+        for part in data.runs().chunk_by(|a, b| (a.unit, a.split) == (b.unit, b.split)) {
+            let keep = &mut keep[part[0].rows.start..part[part.len() - 1].rows.end];
+            if !self.splits.contains(&part[0].split) {
+                keep.fill(false);
+            } else if self.last_test_rows && part[0].split == Split::Test {
+                let last = keep.iter().rposition(|&kept| kept).unwrap_or(0);
+                keep[..last].fill(false);
+            }
+        }
+        Ok(keep)
     }
 }
 
@@ -115,13 +145,14 @@ impl Operator for Predict {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let (data, Models { target, models }) = (context.data()?, context.model()?);
-        let own_target = &data.schema().target().map_err(anyhow::Error::msg)?.name;
-        ensure!(own_target == target, "the model predicts `{target}`, but the data's target is `{own_target}`");
-        let target = data.number_position(target)?;
+        let (data, Models { target, classes, models }) = (context.data()?, context.model()?);
+        let own = data.schema().target().map_err(anyhow::Error::msg)?;
+        ensure!(own.name == *target, "the model predicts `{target}`, but the data's target is `{}`", own.name);
+        ensure!(own.classes == *classes, "the model was fitted to other classes of `{target}` than the data has");
+        let (target, keep) = (data.number_position(target)?, self.wanted_rows(data)?);
         context.expect_steps(models.len());
         let batches =
-            models.iter().map(|model| self.run_model(model, data, target, context).inspect(|_| context.step()));
-        Ok(vec![Table::new(output_schema(data.schema()), batches.collect::<Result<Vec<_>>>()?.concat()).into()])
+            context.map(models, |model| run_model(model, data, &keep, target, context).inspect(|_| context.step()))?;
+        Ok(vec![Table::new(output_schema(data.schema(), target), batches.concat()).into()])
     }
 }

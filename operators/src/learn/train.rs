@@ -18,7 +18,7 @@ pub struct Train {
     model: OneOrMany<ModelSpec>,
     /// Whether to fit on all sensors too, as the selector `all`. With no `selection`, that is the only fit.
     all: bool,
-    /// Whether to add `mean` and, where the target has lags, `last_value` and `lags_only`.
+    /// Whether to add `mean` or `majority` and, where the target has lags, `last_value` and `lags_only`.
     baselines: bool,
 }
 
@@ -76,7 +76,7 @@ impl Operator for Train {
             mistakes.add("model", "`model` needs at least one model");
         }
         for (position, spec) in self.model.iter().enumerate() {
-            spec.check(mistakes);
+            spec.check(data, mistakes);
             if self.model[..position].iter().any(|earlier| earlier.name() == spec.name()) {
                 mistakes.add("model", format!("`{}` is listed twice; give it a grid instead", spec.name()));
             }
@@ -86,6 +86,7 @@ impl Operator for Train {
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let (fitter, subsets) = (Fitter::new(context)?, self.subsets(context)?);
+        self.model.iter().try_for_each(|spec| fitter.ensure_memory(spec))?;
         let on_subsets = self.model.iter().flat_map(|spec| subsets.iter().map(move |subset| (spec, Some(subset))));
         let jobs: Vec<_> = on_subsets.chain(self.baselines.then_some((&self.model[0], None))).collect();
         context.expect_steps(jobs.len());

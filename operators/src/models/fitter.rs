@@ -9,7 +9,7 @@ use sensift_kernels::moments::Moments;
 use sensift_runtime::{Context, Table};
 use sensift_schemas::NO_SENSORS;
 
-use super::folds::Folds;
+use super::folds::{Folds, Pool};
 use super::inputs::{Input, InputKind};
 use super::predictor::Fit;
 use super::problem::Problem;
@@ -18,16 +18,16 @@ use super::{Model, ModelSpec, Models, Subset, Trained};
 pub struct Fitter<'a> {
     data: &'a Table,
     context: &'a Context<'a>,
+    pool: Pool,
     whole: Folds,
-    sample: Option<Folds>,
 }
 
 impl<'a> Fitter<'a> {
     /// For the node's data.
     pub fn new(context: &'a Context<'a>) -> Result<Self> {
         let data = context.data()?;
-        let (whole, sample) = Folds::plan(data)?;
-        Ok(Self { data, context, whole, sample })
+        let pool = Pool::of(data)?;
+        Ok(Self { data, context, whole: pool.whole()?, pool })
     }
 
     fn inputs(&self, subset: &Subset) -> Result<Vec<Input>> {
@@ -38,27 +38,31 @@ impl<'a> Fitter<'a> {
         Problem::gather(self.data, inputs, folds, self.context)
     }
 
-    fn sample_for(&self, spec: &ModelSpec) -> Option<&Folds> {
-        self.sample.as_ref().filter(|_| spec.learner().searches_on_sample())
+    /// Fails if `spec` could not be fitted to all the training rows.
+    pub fn ensure_memory(&self, spec: &ModelSpec) -> Result<()> {
+        let rows = self.whole.training_rows;
+        self.context.ensure_memory(spec.learner().memory(rows as u64), format_args!("`{}` on {rows} rows", spec.name()))
     }
 
-    /// The result of a stage of the search, and how many seconds it took.
+    /// The result of a stage of the search, and how many seconds it took. `fit` gets the rows to search on, and whether
+    /// they are a sample.
     fn once(
         &self,
         stage: &str,
         spec: &ModelSpec,
         inputs: &[Input],
-        fit: impl FnOnce(&Problem) -> Result<Trained>,
+        fit: impl FnOnce(&Problem, bool) -> Result<Trained>,
     ) -> Result<Arc<(Trained, f64)>> {
         self.context.shared(format!("{stage} {} {spec:?} {inputs:?}", self.data.id()), || {
             let began = Instant::now();
-            let trained = fit(&self.gather(inputs, self.sample_for(spec).unwrap_or(&self.whole))?)?;
+            let sample = spec.learner().search_rows().map(|rows| self.pool.sample(rows)).transpose()?.flatten();
+            let trained = fit(&self.gather(inputs, sample.as_ref().unwrap_or(&self.whole))?, sample.is_some())?;
             Ok((trained, began.elapsed().as_secs_f64()))
         })
     }
 
     fn screened(&self, spec: &ModelSpec, inputs: &[Input]) -> Result<Arc<(Trained, f64)>> {
-        self.once("screen", spec, inputs, |sample| spec.learner().screen(sample, self.context))
+        self.once("screen", spec, inputs, |sample, _| spec.learner().screen(sample, self.context))
     }
 
     /// A quick fit, for comparing subsets.
@@ -70,8 +74,8 @@ impl<'a> Fitter<'a> {
     pub fn fit(&self, spec: &ModelSpec, subset: &Subset, selector: &str) -> Result<Model> {
         let inputs = spec.learner().inputs(self.inputs(subset)?);
         let screened = self.screened(spec, &inputs)?;
-        let finished = self.once("finish", spec, &inputs, |sample| {
-            let whole = self.sample_for(spec).map(|_| self.gather(&inputs, &self.whole)).transpose()?;
+        let finished = self.once("finish", spec, &inputs, |sample, is_sample| {
+            let whole = is_sample.then(|| self.gather(&inputs, &self.whole)).transpose()?;
             spec.learner().finish(&screened.0, sample, whole.as_ref(), self.context)
         })?;
         let (Trained { fit, description, .. }, seconds) = (*finished).clone();
@@ -85,26 +89,33 @@ impl<'a> Fitter<'a> {
         })
     }
 
-    /// What can be had with no sensor: `mean` and, where the target has lags, `last_value` and `lags_only`.
+    /// What can be had with no sensor: `mean` or `majority` and, where the target has lags, `last_value` and `lags_only`.
     pub fn baselines(&self, spec: &ModelSpec) -> Result<Vec<Model>> {
         let naive = |name: &str, description: &str, inputs, fit| Model {
             name: name.into(),
             selector: NO_SENSORS.into(),
             description: description.into(),
             inputs,
-            fit: Fit::Linear(fit),
+            fit,
             seconds: 0.0,
         };
-        let mean = Moments::of(&self.gather(&[], &self.whole)?.y[..self.whole.training_rows]).mean;
-        let mut models = vec![naive(
-            "mean",
-            "the mean of the training rows",
-            Vec::new(),
-            Linear { intercept: mean, terms: Vec::new() },
-        )];
+        let (problem, training) = (self.gather(&[], &self.whole)?, 0..self.whole.training_rows);
+        let mut models = vec![if problem.classes > 0 {
+            naive(
+                "majority",
+                "the commonest class of the training rows",
+                Vec::new(),
+                Fit::Shares(problem.class_shares(&training.collect::<Vec<_>>())),
+            )
+        } else {
+            let mean = Linear { intercept: Moments::of(&problem.y[training]).mean, terms: Vec::new() };
+            naive("mean", "the mean of the training rows", Vec::new(), Fit::Linear(mean))
+        }];
         let lags = self.inputs(&Subset::default())?;
         if let Some(last) = lags.iter().find(|input| input.kind == InputKind::LastValue) {
-            models.push(naive("last_value", "the target's latest reading", vec![last.clone()], Linear::copying(0)));
+            let fit =
+                if problem.classes > 0 { Fit::SameClass(problem.classes) } else { Fit::Linear(Linear::copying(0)) };
+            models.push(naive("last_value", "the target's latest reading", vec![last.clone()], fit));
         }
         if lags.iter().any(|input| input.kind.is_of_target()) {
             models.push(Model { name: "lags_only".into(), ..self.fit(spec, &Subset::default(), NO_SENSORS)? });
@@ -114,7 +125,8 @@ impl<'a> Fitter<'a> {
 
     /// Saves `models` as the node's learned state, and wraps them for its output.
     pub fn publish(&self, models: Vec<Model>) -> Result<sensift_runtime::Value> {
-        let models = Models { target: self.data.schema().target().map_err(anyhow::Error::msg)?.name.clone(), models };
+        let target = self.data.schema().target().map_err(anyhow::Error::msg)?;
+        let models = Models { target: target.name.clone(), classes: target.classes.clone(), models };
         self.context.save(&models)?;
         Ok(sensift_runtime::Value::Model(Arc::new(models)))
     }

@@ -5,7 +5,7 @@ use sensift_kernels::sampling::thinned;
 use sensift_runtime::Table;
 use sensift_schemas::Split;
 
-use super::inputs::needed_columns;
+use super::inputs::scored_rows;
 
 const LEAST_TRAINING_ROWS: usize = 10;
 /// Validation rows judge alone only if there are this many, and, where whole units are held out, this many units.
@@ -14,8 +14,6 @@ const ENOUGH_UNITS: usize = 20;
 /// Where in each unit's training rows the forward folds validate: from each share to the next.
 const FORWARD_SHARES: [f64; 4] = [0.55, 0.7, 0.85, 1.0];
 const GROUPED_FOLDS: usize = 3;
-/// A search on a long table uses from one to two times this many of its training rows, and of its validation rows.
-const SAMPLED_ROWS: usize = 16_000;
 /// The losses of all folds are summed into about this many blocks, which tests of significance compare.
 const BLOCKS: usize = 20;
 
@@ -72,12 +70,17 @@ fn grouped_folds(training: &[Row]) -> Vec<Fold> {
     (0..GROUPED_FOLDS).map(fold).collect()
 }
 
-impl Folds {
-    /// The folds over all usable rows of `data`, and over a sample of them if there are many.
-    pub fn plan(data: &Table) -> Result<(Folds, Option<Folds>)> {
-        let needed = needed_columns(data)?;
-        let usable: Vec<bool> = data.batches().flat_map(|batch| batch.complete_rows(&needed)).collect();
-        let runs = data.runs();
+/// The rows that a model may be fitted to or judged on, and how they are to be folded.
+pub struct Pool {
+    training: Vec<Row>,
+    validation: Vec<Row>,
+    holds_out_units: bool,
+    has_inner_folds: bool,
+}
+
+impl Pool {
+    pub fn of(data: &Table) -> Result<Self> {
+        let (usable, runs) = (scored_rows(data)?, data.runs());
         let rows_of = |split: Split| -> Vec<Row> {
             let rows = runs
                 .iter()
@@ -91,41 +94,50 @@ impl Folds {
             "a model needs at least {LEAST_TRAINING_ROWS} training rows that have the target and its lags, and there are {}",
             training.len()
         );
+        let target = data.schema().target().map_err(anyhow::Error::msg)?;
+        let codes = if target.classes.is_empty() { Vec::new() } else { data.values(&target.name)? };
+        let has = |rows: &[Row], class: usize| rows.iter().any(|row| codes[row.position] == class as f64);
+        let lacks_a_class = (0..target.classes.len()).any(|class| has(&training, class) && !has(&validation, class));
         let holds_out_units = unit_count(&training) >= GROUPED_FOLDS
             && runs.windows(2).all(|pair| pair[0].unit != pair[1].unit || pair[0].split == pair[1].split);
-        let is_enough =
-            validation.len() >= ENOUGH_ROWS && (!holds_out_units || unit_count(&validation) >= ENOUGH_UNITS);
-        let over = |training: &[Row], validation: &[Row], has_inner_folds: bool| {
-            let mut folds = match (has_inner_folds, holds_out_units) {
-                (false, _) => Vec::new(),
-                (true, true) => grouped_folds(training),
-                (true, false) => forward_folds(training),
-            };
-            folds.retain(|fold| !fold.train.is_empty() && !fold.validation.is_empty());
-            folds.push(Fold {
-                train: (0..training.len()).collect(),
-                validation: (training.len()..training.len() + validation.len()).collect(),
-            });
-            Folds {
-                rows: training.iter().chain(validation).map(|row| row.position).collect(),
-                training_rows: training.len(),
-                folds,
-            }
-        };
-        let sample = |rows: &[Row]| {
-            thinned(0..rows.len(), (rows.len() / SAMPLED_ROWS).max(1)).map(|row| rows[row]).collect::<Vec<_>>()
-        };
-        let sampled =
-            (training.len() >= 2 * SAMPLED_ROWS).then(|| over(&sample(&training), &sample(&validation), !is_enough));
-        let whole = over(&training, &validation, !is_enough);
-        ensure!(whole.judged_rows() > 0, "the units are too short to hold out rows for choosing a model");
-        Ok((whole, sampled))
+        let is_small = validation.len() < ENOUGH_ROWS || (holds_out_units && unit_count(&validation) < ENOUGH_UNITS);
+        Ok(Self { training, validation, holds_out_units, has_inner_folds: is_small || lacks_a_class })
     }
 
-    pub fn judged_rows(&self) -> usize {
-        self.folds.iter().map(|fold| fold.validation.len()).sum()
+    fn fold(&self, training: &[Row], validation: &[Row]) -> Result<Folds> {
+        let mut folds = match (self.has_inner_folds, self.holds_out_units) {
+            (false, _) => Vec::new(),
+            (true, true) => grouped_folds(training),
+            (true, false) => forward_folds(training),
+        };
+        folds.retain(|fold| !fold.train.is_empty() && !fold.validation.is_empty());
+        ensure!(folds.len() + validation.len() > 0, "the units are too short to hold out rows for choosing a model");
+        folds.push(Fold {
+            train: (0..training.len()).collect(),
+            validation: (training.len()..training.len() + validation.len()).collect(),
+        });
+        Ok(Folds {
+            rows: training.iter().chain(validation).map(|row| row.position).collect(),
+            training_rows: training.len(),
+            folds,
+        })
     }
 
+    pub fn whole(&self) -> Result<Folds> {
+        self.fold(&self.training, &self.validation)
+    }
+
+    /// From one to two times `rows` of the training rows and of the validation rows, if that is fewer than all.
+    pub fn sample(&self, rows: usize) -> Result<Option<Folds>> {
+        let sample =
+            |all: &[Row]| thinned(0..all.len(), (all.len() / rows).max(1)).map(|row| all[row]).collect::<Vec<_>>();
+        (self.training.len() >= 2 * rows)
+            .then(|| self.fold(&sample(&self.training), &sample(&self.validation)))
+            .transpose()
+    }
+}
+
+impl Folds {
     pub fn blocks_a_fold(&self) -> usize {
         BLOCKS.div_ceil(self.folds.len())
     }

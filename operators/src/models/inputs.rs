@@ -37,6 +37,8 @@ pub enum InputKind {
     /// Anything else from the target's past.
     TargetLag,
     Sensor,
+    /// An estimate of the target.
+    Estimate,
     /// A sensor's input one row earlier. Beside the target's lags, it lets a linear fit follow changes, not levels.
     Previous,
 }
@@ -54,7 +56,7 @@ impl Subset {
         if let Some(absent) = self.sensors.iter().find(|sensor| !known.contains(&sensor.as_str())) {
             return Err(sensift_schemas::unknown("sensor", absent, known));
         }
-        let mut columns = schema.with_roles(&[Role::Sensor, Role::Feature, Role::TargetLag]);
+        let mut columns = schema.with_roles(&[Role::Sensor, Role::Feature, Role::Estimate, Role::TargetLag]);
         columns.retain(|column| column.comes_from(&self.sensors));
         let last_value = columns
             .iter()
@@ -64,6 +66,7 @@ impl Subset {
             let kind = match column.role {
                 Role::TargetLag if last_value == Some(column) => InputKind::LastValue,
                 Role::TargetLag => InputKind::TargetLag,
+                Role::Estimate => InputKind::Estimate,
                 _ => InputKind::Sensor,
             };
             Input { column: column.name.clone(), delay: 0, kind }
@@ -111,8 +114,9 @@ pub fn prepare(inputs: &[Input], data: &Table, context: &Context) -> Result<(Tab
     Ok((context.derive(data, &delayed)?, names))
 }
 
-/// The columns that a row must have to be trained on or scored: the target, and its lags.
-pub fn needed_columns(data: &Table) -> Result<Vec<usize>> {
+/// For each row, whether it can be trained on or scored: whether it has the target, and the target's lags.
+pub fn scored_rows(data: &Table) -> Result<Vec<bool>> {
     let columns = data.schema().with_roles(&[Role::Target, Role::Label, Role::TargetLag]);
-    columns.iter().map(|column| data.number_position(&column.name)).collect()
+    let needed: Vec<usize> = columns.iter().map(|column| data.number_position(&column.name)).collect::<Result<_>>()?;
+    Ok(data.batches().map(|batch| batch.complete_rows(&needed)).collect::<Vec<_>>().concat())
 }

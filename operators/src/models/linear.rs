@@ -1,40 +1,186 @@
-//! Ordinary least squares.
+//! Linear models. Penalties apply to standardised inputs, so they mean the same in any units.
 
 use anyhow::Result;
+use linfa::Dataset;
+use linfa::traits::Fit as _;
+use linfa_logistic::{LogisticRegression, MultiLogisticRegression};
+use ndarray::{Array1, Array2, ShapeBuilder};
 use schemars::JsonSchema;
-use sensift_kernels::least_squares::{Gram, Linear};
-use sensift_runtime::Context;
+use sensift_kernels::least_squares::{Gram, Linear, Term};
+use sensift_kernels::moments::Moments;
+use sensift_runtime::{Context, Mistakes, OneOrMany};
 use serde::{Deserialize, Serialize};
 
+use super::grid::{Grid, Scaler};
 use super::predictor::Fit;
-use super::problem::Problem;
-use super::{Learner, Trained};
+use super::problem::{Problem, pick};
+
+/// The log-odds of a class that the training rows lack.
+const NEVER: f64 = -1e3;
+
+fn least_squares(problem: &Problem, rows: &[usize], penalty: f64) -> Result<Fit> {
+    Ok(Fit::Linear(Gram::of(&problem.x, &problem.y, rows).fit(&(0..problem.x.len()).collect::<Vec<_>>(), penalty)))
+}
+
+/// The scaler of `rows`, and their scaled inputs as linfa takes them.
+fn scaled_matrix(problem: &Problem, rows: &[usize]) -> Result<(Scaler, Array2<f64>)> {
+    let (scaler, columns) = Scaler::fit(problem, rows);
+    Ok((scaler, Array2::from_shape_vec((rows.len(), columns.len()).f(), columns.concat())?))
+}
+
+/// The same line over the inputs as they are, given its `slopes` on their z-scores.
+fn unscaled(scaler: &Scaler, intercept: f64, slopes: impl Iterator<Item = f64>) -> Linear {
+    let term = |(input, (moments, slope)): (usize, (&Moments, f64))| Term {
+        input,
+        less: None,
+        centre: moments.mean,
+        slope: slope * moments.inverse_deviation(),
+    };
+    Linear { intercept, terms: scaler.0.iter().zip(slopes).enumerate().map(term).collect() }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LeastSquares {}
 
-impl Learner for LeastSquares {
-    fn searches_on_sample(&self) -> bool {
-        false
+impl Grid for LeastSquares {
+    type Point = ();
+    const CLASSIFIES: bool = false;
+
+    fn check(&self, _: &mut Mistakes) {}
+
+    fn points(&self) -> Vec<((), String)> {
+        vec![((), "least squares".into())]
     }
 
-    fn screen(&self, problem: &Problem, context: &Context) -> Result<Trained> {
-        let all: Vec<usize> = (0..problem.x.len()).collect();
-        let (mut fits, scores): (Vec<Linear>, Vec<_>) = context
-            .map(&problem.folds.folds, |fold| {
-                let fit = Gram::of(&problem.x, &problem.y, &fold.train).fit(&all, 0.0);
-                let held_out = problem.held_out(fold);
-                let score = held_out.judge(&Fit::Linear(fit.clone()).predict(&held_out.inputs(), held_out.len()));
-                Ok((fit, score))
-            })?
-            .into_iter()
-            .unzip();
-        let fit = Fit::Linear(fits.pop().unwrap_or_default());
-        Ok(Trained { score: scores.into_iter().collect(), fit, choice: 0, description: "least squares".into() })
+    fn fit(&self, (): &(), problem: &Problem, rows: &[usize], _: &Context) -> Result<Fit> {
+        least_squares(problem, rows, 0.0)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Ridge {
+    /// Penalties to search over, as in scikit-learn.
+    alpha: OneOrMany<f64>,
+}
+
+impl Default for Ridge {
+    fn default() -> Self {
+        Self { alpha: [1000.0, 100.0, 10.0, 1.0, 0.1].into() }
+    }
+}
+
+impl Grid for Ridge {
+    type Point = f64;
+    const CLASSIFIES: bool = false;
+
+    fn check(&self, mistakes: &mut Mistakes) {
+        mistakes.all_within("alpha", &self.alpha, 0.0..=1e12);
     }
 
-    fn finish(&self, screened: &Trained, _: &Problem, _: Option<&Problem>, _: &Context) -> Result<Trained> {
-        Ok(screened.clone())
+    fn points(&self) -> Vec<(f64, String)> {
+        self.alpha.iter().map(|&alpha| (alpha, format!("alpha {alpha}"))).collect()
+    }
+
+    fn fit(&self, &alpha: &f64, problem: &Problem, rows: &[usize], _: &Context) -> Result<Fit> {
+        least_squares(problem, rows, alpha)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ElasticNet {
+    /// Penalties to search over, as in scikit-learn with the target standardised too.
+    alpha: OneOrMany<f64>,
+    /// The shares of the penalty that are L1, to search over.
+    l1_ratio: OneOrMany<f64>,
+}
+
+impl Default for ElasticNet {
+    fn default() -> Self {
+        Self { alpha: [0.1, 0.01, 0.001].into(), l1_ratio: [0.9, 0.5, 0.1].into() }
+    }
+}
+
+impl Grid for ElasticNet {
+    type Point = (f64, f64);
+    const CLASSIFIES: bool = false;
+    const SEARCH_ROWS: Option<usize> = Some(8000);
+
+    fn check(&self, mistakes: &mut Mistakes) {
+        mistakes.all_within("alpha", &self.alpha, 1e-12..=1e12);
+        mistakes.all_within("l1_ratio", &self.l1_ratio, 0.0..=1.0);
+    }
+
+    fn points(&self) -> Vec<((f64, f64), String)> {
+        let point = |alpha: f64, ratio: f64| ((alpha, ratio), format!("alpha {alpha} with L1 ratio {ratio}"));
+        self.alpha.iter().flat_map(|&alpha| self.l1_ratio.iter().map(move |&ratio| point(alpha, ratio))).collect()
+    }
+
+    fn fit(&self, &(alpha, ratio): &(f64, f64), problem: &Problem, rows: &[usize], _: &Context) -> Result<Fit> {
+        let ((scaler, x), y) = (scaled_matrix(problem, rows)?, pick(&problem.y, rows));
+        let target = Moments::of(&y);
+        let settings = linfa_elasticnet::ElasticNet::params().penalty(alpha).l1_ratio(ratio).tolerance(1e-6);
+        let fitted = settings.fit(&Dataset::new(x, Array1::from(target.standardise(&y))))?;
+        Ok(Fit::Linear(unscaled(
+            &scaler,
+            target.mean,
+            fitted.hyperplane().iter().map(|slope| slope * target.population_deviation()),
+        )))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Logistic {
+    /// Inverse L2 penalties to search over, as in scikit-learn.
+    c: OneOrMany<f64>,
+}
+
+impl Default for Logistic {
+    fn default() -> Self {
+        Self { c: [0.01, 1.0, 100.0].into() }
+    }
+}
+
+impl Grid for Logistic {
+    type Point = f64;
+    const CLASSIFIES: bool = true;
+    const SEARCH_ROWS: Option<usize> = Some(4000);
+
+    fn check(&self, mistakes: &mut Mistakes) {
+        mistakes.all_within("c", &self.c, 1e-9..=1e9);
+    }
+
+    fn points(&self) -> Vec<(f64, String)> {
+        self.c.iter().map(|&c| (c, format!("C {c}"))).collect()
+    }
+
+    fn fit(&self, c: &f64, problem: &Problem, rows: &[usize], _: &Context) -> Result<Fit> {
+        const MOST_ITERATIONS: u64 = 200;
+        let (scaler, x) = scaled_matrix(problem, rows)?;
+        let dataset = Dataset::new(x, Array1::from(problem.labels(rows)));
+        let mut lines = vec![Linear { intercept: NEVER, terms: Vec::new() }; problem.classes];
+        if problem.classes == 2 {
+            let fitted = LogisticRegression::default()
+                .alpha(c.recip())
+                .max_iterations(MOST_ITERATIONS)
+                .gradient_tolerance(1e-3)
+                .fit(&dataset)?;
+            lines[fitted.labels().neg.class] = Linear::default();
+            lines[fitted.labels().pos.class] = unscaled(&scaler, fitted.intercept(), fitted.params().iter().copied());
+        } else {
+            let fitted = MultiLogisticRegression::default()
+                .alpha(c.recip())
+                .max_iterations(MOST_ITERATIONS)
+                .gradient_tolerance(1e-3)
+                .fit(&dataset)?;
+            for (position, &class) in fitted.classes().iter().enumerate() {
+                lines[class] =
+                    unscaled(&scaler, fitted.intercept()[position], fitted.params().column(position).iter().copied());
+            }
+        }
+        Ok(Fit::Logistic(lines))
     }
 }

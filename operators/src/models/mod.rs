@@ -1,8 +1,10 @@
 //! What `pg_cis` and `train` fit, and how they choose among candidates.
 
 mod boosting;
+mod classifiers;
 mod fitter;
 mod folds;
+mod grid;
 mod inputs;
 mod linear;
 mod predictor;
@@ -10,13 +12,14 @@ mod problem;
 mod spec;
 
 pub use fitter::Fitter;
-pub use inputs::Subset;
+pub use inputs::{Subset, scored_rows};
 pub use predictor::{Model, Models};
 pub use problem::Score;
 pub use spec::ModelSpec;
 
 use anyhow::Result;
-use sensift_runtime::Context;
+use sensift_runtime::{Context, Mistakes};
+use sensift_schemas::Column;
 
 use inputs::Input;
 use predictor::Fit;
@@ -35,9 +38,15 @@ pub struct Trained {
 
 /// A family of models with its grid. Most subsets are only screened, so the search comes in two stages.
 trait Learner: Sync {
-    /// Whether it may search on a sample of a long table's rows.
-    fn searches_on_sample(&self) -> bool {
-        true
+    /// Reports what is wrong with its settings, or with using it on `target`.
+    fn check(&self, target: Option<&Column>, mistakes: &mut Mistakes);
+
+    /// How many training rows are enough for the search. A table with twice as many is sampled for it.
+    fn search_rows(&self) -> Option<usize>;
+
+    /// The bytes that a fit to this many rows may need, beyond its matrix.
+    fn memory(&self, _rows: u64) -> u64 {
+        0
     }
 
     /// What it reads, given the inputs that a subset has.

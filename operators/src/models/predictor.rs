@@ -1,6 +1,7 @@
 //! Fitted models, as plain data that any thread can use and a run folder can hold.
 
 use anyhow::Result;
+use sensift_kernels::classifiers::{DecisionTree, Neighbours, SupportVectors};
 use sensift_kernels::forest::Forest;
 use sensift_kernels::least_squares::Linear;
 use sensift_kernels::scores::Outputs;
@@ -8,7 +9,8 @@ use sensift_runtime::{Batch, Context, Table};
 use serde::{Deserialize, Serialize};
 
 use super::boosting::Link;
-use super::inputs::{Input, needed_columns, prepare};
+use super::grid::Scaler;
+use super::inputs::{Input, prepare};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,12 +21,27 @@ pub enum Fit {
         link: Link,
         trees: Option<Forest>,
     },
+    /// The same probability of each class in every row.
+    Shares(Vec<f64>),
+    /// The class that the first input has the code of, among this many.
+    SameClass(usize),
+    /// Each class's log-odds.
+    Logistic(Vec<Linear>),
+    Neighbours(Scaler, Neighbours),
+    Tree(Scaler, DecisionTree),
+    SupportVectors(Scaler, SupportVectors),
 }
 
 impl Fit {
     pub fn predict(&self, inputs: &[&[f64]], rows: usize) -> Outputs {
         match self {
             Fit::Linear(linear) => Outputs::Values(linear.predict(inputs, rows)),
+            Fit::Shares(shares) => Outputs::Probabilities(shares.iter().map(|&share| vec![share; rows]).collect()),
+            Fit::SameClass(classes) => Outputs::certain(inputs[0], *classes),
+            Fit::Logistic(lines) => Outputs::softmax(lines.iter().map(|line| line.predict(inputs, rows)).collect()),
+            Fit::Neighbours(scaler, model) => Outputs::Probabilities(model.shares(&scaler.apply(inputs), rows)),
+            Fit::Tree(scaler, model) => Outputs::Probabilities(model.shares(&scaler.apply(inputs), rows)),
+            Fit::SupportVectors(scaler, model) => Outputs::softmax(model.scores(&scaler.apply(inputs), rows)),
             Fit::Boosted { link, trees } => {
                 let raw = trees
                     .as_ref()
@@ -53,38 +70,31 @@ pub struct Model {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Models {
     pub target: String,
+    pub classes: Vec<String>,
     pub models: Vec<Model>,
 }
 
 impl Model {
-    /// Calls `collect` with each batch of `data`, cut to the `wanted` rows that can be scored, and its predictions.
-    /// Batches keep the columns of `data` at their positions.
+    /// Calls `collect` with each batch of `data`, cut to the rows to `keep`, and its predictions. Batches have the
+    /// columns of `data` at their positions.
     pub fn predict<T: Send>(
         &self,
         data: &Table,
-        wanted: impl Fn(&Batch) -> Vec<bool> + Sync,
+        keep: &[bool],
         context: &Context,
-        collect: impl Fn(&Batch, Vec<f64>) -> T + Sync,
+        collect: impl Fn(&Batch, Outputs) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let (data, names) = prepare(&self.inputs, data, context)?;
         let positions: Vec<usize> = names.iter().map(|name| data.number_position(name)).collect::<Result<_>>()?;
-        let needed = needed_columns(&data)?;
-        context.map(data.batches(), |batch| {
-            let keep: Vec<bool> = batch
-                .complete_rows(&needed)
-                .into_iter()
-                .zip(wanted(batch))
-                .map(|(is_complete, is_wanted)| is_complete & is_wanted)
-                .collect();
-            let batch = batch.filter(&keep)?;
+        context.map(data.filter(keep)?.batches(), |batch| {
             let inputs: Vec<&[f64]> = positions.iter().map(|&position| batch.numbers(position)).collect();
-            let predicted = self.fit.predict(&inputs, batch.len()).best_guesses();
+            let predicted = self.fit.predict(&inputs, batch.len());
             anyhow::ensure!(
-                predicted.iter().all(|value| value.is_finite()),
+                predicted.is_finite(),
                 "`{}` overflowed; the data has values too large to model",
                 self.name
             );
-            Ok(collect(&batch, predicted))
+            collect(batch, predicted)
         })
     }
 }

@@ -1,9 +1,11 @@
 //! A learner's matrix, and how its candidates are scored.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sensift_kernels::comparison::{block_sums, is_significantly_worse};
 use sensift_kernels::scores::Outputs;
 use sensift_runtime::{Context, Table};
+
+use sensift_schemas::Role;
 
 use super::folds::{Fold, Folds};
 use super::inputs::{Input, prepare};
@@ -22,6 +24,7 @@ pub struct Problem<'a> {
     pub y: Vec<f64>,
     /// How many classes `y` has codes for, or 0 if it is a quantity.
     pub classes: usize,
+    pub is_label: bool,
 }
 
 /// The validation rows of one fold.
@@ -49,23 +52,11 @@ pub fn pick(values: &[f64], rows: &[usize]) -> Vec<f64> {
     rows.iter().map(|&row| values[row]).collect()
 }
 
-/// Fails, before any work, if a fit that needs `bytes` would not fit in memory.
-pub fn ensure_memory(bytes: u64, what: impl std::fmt::Display, context: &Context) -> Result<()> {
-    let megabytes = |bytes: u64| bytes.div_ceil(1_000_000);
-    ensure!(
-        bytes <= context.memory(),
-        "{what} needs about {} MB, but the limit is {} MB; use fewer rows or raise --memory",
-        megabytes(bytes),
-        megabytes(context.memory())
-    );
-    Ok(())
-}
-
 impl<'a> Problem<'a> {
     pub fn gather(data: &Table, inputs: &'a [Input], folds: &'a Folds, context: &Context) -> Result<Self> {
         let (rows, width) = (folds.rows.len(), inputs.len() + 1);
         let bytes = COPIES_OF_MATRIX * (rows * width * size_of::<f64>()) as u64;
-        ensure_memory(bytes, format_args!("a model on {rows} rows of {width} columns"), context)?;
+        context.ensure_memory(bytes, format_args!("a model on {rows} rows of {width} columns"))?;
         let (data, names) = prepare(inputs, data, context)?;
         let gather = |name: &String| Ok(pick(&data.values(name)?, &folds.rows));
         let target = data.schema().target().map_err(anyhow::Error::msg)?;
@@ -75,6 +66,7 @@ impl<'a> Problem<'a> {
             x: names.iter().map(gather).collect::<Result<_>>()?,
             y: gather(&target.name)?,
             classes: target.classes.len(),
+            is_label: target.role == Role::Label,
         })
     }
 
@@ -91,11 +83,16 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// The codes of the classes of `rows`.
+    pub fn labels(&self, rows: &[usize]) -> Vec<usize> {
+        rows.iter().map(|&row| self.y[row] as usize).collect()
+    }
+
     /// The share of each class among `rows`.
-    pub fn class_shares(&self, rows: impl ExactSizeIterator<Item = usize>) -> Vec<f64> {
-        let (mut counts, total) = (vec![0.0; self.classes], rows.len() as f64);
-        rows.for_each(|row| counts[self.y[row] as usize] += 1.0);
-        counts.iter().map(|count| count / total).collect()
+    pub fn class_shares(&self, rows: &[usize]) -> Vec<f64> {
+        (0..self.classes)
+            .map(|class| rows.iter().filter(|&&row| self.y[row] == class as f64).count() as f64 / rows.len() as f64)
+            .collect()
     }
 }
 

@@ -4,22 +4,36 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use sensift_runtime::Mistakes;
+use sensift_schemas::Schema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::Learner;
 use super::boosting::Boosting;
-use super::linear::LeastSquares;
+use super::classifiers::{Knn, Svc, Tree};
+use super::linear::{ElasticNet, LeastSquares, Logistic, Ridge};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Family {
-    /// Boosted trees, on a base that copes with drift.
+    /// Boosted trees, for a quantity or for classes. For a quantity, they start from a base that copes with drift.
     Lightgbm(Boosting),
     /// Ordinary least squares.
     #[serde(alias = "least_squares")]
     Linear(LeastSquares),
+    /// Least squares with an L2 penalty.
+    Ridge(Ridge),
+    /// Least squares with L1 and L2 penalties.
+    ElasticNet(ElasticNet),
+    /// Logistic regression, multinomial for more than two classes.
+    Logistic(Logistic),
+    /// Classifies by the k nearest neighbours among standardised inputs.
+    Knn(Knn),
+    /// A classification tree, split by Gini impurity.
+    DecisionTree(Tree),
+    /// A support vector classifier with a Gaussian kernel. It may need 4 bytes for each pair of training rows.
+    Svc(Svc),
 }
 
 /// A model's name, or its name with settings: `lightgbm`, or `{ lightgbm: { leaves: [15] } }`.
@@ -33,27 +47,31 @@ impl Default for ModelSpec {
 }
 
 impl ModelSpec {
-    pub fn name(&self) -> &'static str {
-        match self.0 {
-            Family::Lightgbm(_) => "lightgbm",
-            Family::Linear(_) => "linear",
+    fn parts(&self) -> (&'static str, &dyn Learner) {
+        match &self.0 {
+            Family::Lightgbm(learner) => ("lightgbm", learner),
+            Family::Linear(learner) => ("linear", learner),
+            Family::Ridge(learner) => ("ridge", learner),
+            Family::ElasticNet(learner) => ("elastic_net", learner),
+            Family::Logistic(learner) => ("logistic", learner),
+            Family::Knn(learner) => ("knn", learner),
+            Family::DecisionTree(learner) => ("decision_tree", learner),
+            Family::Svc(learner) => ("svc", learner),
         }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.parts().0
     }
 
     pub(super) fn learner(&self) -> &dyn Learner {
-        match &self.0 {
-            Family::Lightgbm(learner) => learner,
-            Family::Linear(learner) => learner,
-        }
+        self.parts().1
     }
 
-    pub fn check(&self, mistakes: &mut Mistakes) {
+    pub fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) {
         let mut own = Mistakes::default();
-        match &self.0 {
-            Family::Lightgbm(learner) => learner.check(&mut own),
-            Family::Linear(_) => {}
-        }
-        mistakes.take("model", own.into_result());
+        self.learner().check(data.and_then(|data| data.target().ok()), &mut own);
+        mistakes.take("model", own.into_result().map_err(|error| format!("`{}`: {error}", self.name())));
     }
 }
 

@@ -25,9 +25,6 @@ impl Operator for DropConstant {
             context.note(format!("Dropped as constant or empty on the training rows: {}.", quoted_list(&dropped)));
         }
         context.save(&dropped)?;
-        Ok(vec![
-            data.retain_columns(|column| column.sensors.iter().all(|sensor| !dropped.contains(&sensor.as_str())))
-                .into(),
-        ])
+        Ok(vec![data.retain_columns(|column| !column.needs_any(&dropped)).into()])
     }
 }

@@ -60,8 +60,8 @@ fn count_missing(data: &Table, column: &Column) -> Result<usize> {
 fn drop_incomplete(data: &Table, columns: &[&Column], context: &Context) -> Result<Table> {
     let positions: Vec<usize> =
         columns.iter().map(|column| data.number_position(&column.name)).collect::<Result<_>>()?;
-    let keeps = context.map(data.batches(), |batch| Ok(batch.complete_rows(&positions)))?;
-    let (keep, mut runs, mut segment, mut previous) = (keeps.concat(), Vec::new(), 0, None);
+    let keep = context.map(data.batches(), |batch| Ok(batch.complete_rows(&positions)))?.concat();
+    let (mut runs, mut segment, mut previous) = (Vec::new(), 0, None);
     for run in data.runs() {
         let mut start = run.rows.start;
         for rows in keep[run.rows.clone()].chunk_by(|a, b| a == b) {
@@ -70,8 +70,7 @@ fn drop_incomplete(data: &Table, columns: &[&Column], context: &Context) -> Resu
             start += rows.len();
         }
     }
-    let batches = context.map(data.with_runs(&runs).batches().zip(&keeps), |(batch, keep)| batch.filter(keep))?;
-    let complete = Table::new(data.schema().clone(), batches);
+    let complete = data.with_runs(&runs).filter(&keep)?;
     if complete.len() < data.len() {
         context.note(format!("Dropped {} of {} rows for missing values.", data.len() - complete.len(), data.len()));
     }

@@ -87,8 +87,11 @@ impl Transform for Lag {
             let steps = step - usize::from(source.role == Role::LiveTarget);
             let name = if steps == 0 { format!("{}[t]", source.name) } else { format!("{}[t-{steps}]", source.name) };
             let is_target = matches!(source.role, Role::Target | Role::LiveTarget);
-            let column =
-                Column { lag: (is_target || source.role == Role::Sensor).then_some(steps), ..feature_of(source, name) };
+            let column = Column {
+                lag: (is_target || source.role == Role::Sensor).then_some(steps),
+                classes: source.classes.clone(),
+                ..feature_of(source, name)
+            };
             Derived::new(column, source, Delay { steps, gaps: if is_target { Gaps::Latest } else { Gaps::Missing } })
         };
         let sources = self.columns.resolve(data, mistakes);

@@ -1,4 +1,12 @@
 pub mod difference;
 pub mod drop_constant;
 pub mod impute;
+pub mod label;
 pub mod lag;
+pub mod regimes;
+pub mod rolling;
+pub mod rul;
+pub mod scale;
+pub mod stationarize;
+pub mod trend;
+pub mod wear;

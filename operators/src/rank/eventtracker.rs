@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use sensift_kernels::sampling::thinned;
 use sensift_kernels::tracker::{Counts, Finding, Thresholds, Tracker, steps};
 use sensift_runtime::{About, Block, Context, Family, Mistakes, OneOrMany, Operator, Port, Summary, Table, Value};
-use sensift_schemas::{Ranking, Schema, Split};
+use sensift_schemas::{Ranking, Schema};
 use serde::Deserialize;
 
 use crate::columns::check_target_and_sensors;
@@ -88,8 +88,7 @@ impl EventTracker {
     fn track(&self, data: &Table, sensors: &[&str], context: &Context) -> Result<Vec<Ranking>> {
         let target = data.schema().target().map_err(anyhow::Error::msg)?;
         let columns = [&[target.name.as_str()], sensors].concat();
-        let training_rows: usize =
-            data.runs().iter().filter(|run| run.split == Split::Train).map(|run| run.rows.len()).sum();
+        let training_rows: usize = data.training_runs().iter().map(|run| run.rows.len()).sum();
         let sampler = SampledSteps { spans: &self.spans, stride: (training_rows / SAMPLED_STEPS).max(1) };
         let samples = context.summarise(data, &columns, &sampler)?;
         let thresholds = context.map(samples.chunks(self.spans.len()), |spans| {

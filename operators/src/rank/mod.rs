@@ -1,6 +1,8 @@
 pub mod eventtracker;
 pub mod eventtracker_published;
 pub mod fixed;
+pub mod response_relation;
+pub mod sift;
 
 use sensift_runtime::{Mistakes, Port, Value};
 use sensift_schemas::{ALL_SENSORS, NO_SENSORS, Ranking};

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::sampling::shuffled;
@@ -24,6 +26,11 @@ pub struct SplitRows {
     by: By,
     /// Forecast the target this many rows ahead. A row whose label lies past the end of its split or unit gets none.
     horizon: usize,
+    /// For cross-validation: which of `folds` tests, from 1. Folds are groups of units, or blocks forward in time with
+    /// the rows after them dropped. Test rows that the source marked are dropped too, and `test` is not used.
+    fold: Option<usize>,
+    /// How many folds there are.
+    folds: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,7 +46,7 @@ enum By {
 
 impl Default for SplitRows {
     fn default() -> Self {
-        Self { test: 0.2, validation: 0.1, by: By::Auto, horizon: 0 }
+        Self { test: 0.2, validation: 0.1, by: By::Auto, horizon: 0, fold: None, folds: 5 }
     }
 }
 
@@ -50,57 +57,66 @@ fn kept(count: usize, share: f64) -> usize {
 }
 
 impl SplitRows {
-    /// The split of each of `count` things in order, as the ends of training and of validation.
-    fn ends(&self, count: usize, has_test: bool) -> [(Split, usize); 3] {
-        let before_test = if has_test { count } else { kept(count, self.test) };
-        [(Split::Train, kept(before_test, self.validation)), (Split::Validation, before_test), (Split::Test, count)]
+    /// Cuts `count` things in order into training, validation and test. Any that are left over are dropped.
+    fn ends(&self, count: usize, has_test: bool, is_by_time: bool) -> [(Split, usize); 3] {
+        let (before_test, end) = match self.fold {
+            None => (if has_test { count } else { kept(count, self.test) }, count),
+            Some(fold) if is_by_time => (fold * count / (self.folds + 1), (fold + 1) * count / (self.folds + 1)),
+            Some(fold) => (count - (fold * count / self.folds - (fold - 1) * count / self.folds), count),
+        };
+        [(Split::Train, kept(before_test, self.validation)), (Split::Validation, before_test), (Split::Test, end)]
     }
 
-    fn by_time(&self, unit: &[Run], has_test: bool, runs: &mut Vec<Run>) {
-        let first = unit[0].rows.start;
-        let ends =
-            self.ends(unit.iter().filter(|run| run.split != Split::Test).map(|run| run.rows.len()).sum(), has_test);
-        for run in unit {
-            let mut start = run.rows.start;
-            for (split, end) in ends {
-                let end = if split == Split::Test { run.rows.end } else { (first + end).clamp(start, run.rows.end) };
-                Run { rows: start..end, split, ..*run }.append_to(runs);
-                start = end;
+    fn by_time(&self, open: &[Run], has_test: bool) -> Vec<Run> {
+        let mut runs = Vec::new();
+        for unit in open.chunk_by(|a, b| a.unit == b.unit) {
+            let (first, ends) =
+                (unit[0].rows.start, self.ends(unit.iter().map(|run| run.rows.len()).sum(), has_test, true));
+            for run in unit {
+                let mut start = run.rows.start;
+                for (split, end) in ends {
+                    let end = (first + end).clamp(start, run.rows.end);
+                    Run { rows: start..end, split, ..*run }.append_to(&mut runs);
+                    start = end;
+                }
             }
         }
+        runs
     }
 
-    fn assign(&self, data: &Table, context: &Context) -> Result<Vec<Run>> {
-        let given = data.runs();
-        let has_test = given.iter().any(|run| run.split == Split::Test);
-        let mut units: Vec<u32> = given.iter().filter(|run| run.split != Split::Test).map(|run| run.unit).collect();
-        units.dedup();
-        let mut runs = Vec::new();
-        if self.by == By::Time || (self.by == By::Auto && units.len() < ENOUGH_UNITS) {
-            given.chunk_by(|a, b| a.unit == b.unit).for_each(|unit| self.by_time(unit, has_test, &mut runs));
-            return Ok(runs);
-        }
-        ensure!(units.len() >= 3, "holding out whole units needs at least 3, and there are {}", units.len());
-        let ends = self.ends(units.len(), has_test);
+    fn by_unit(&self, open: &[Run], units: Vec<u32>, has_test: bool, context: &Context) -> Result<Vec<Run>> {
+        let (count, least) = (units.len(), self.fold.map_or(3, |_| self.folds));
+        ensure!(count >= least, "holding out whole units needs at least {least}, and there are {count}");
+        let (mut units, ends) = (shuffled(units, context.seed()), self.ends(count, has_test, false));
+        // The fold's units come last, where the test units stand.
+        units.rotate_left(self.fold.map_or(0, |fold| fold * count / self.folds));
         let split_at =
             |place: usize| ends.iter().find(|(_, end)| place < *end).map_or(Split::Test, |(split, _)| *split);
-        let splits: std::collections::HashMap<u32, Split> = shuffled(units, context.seed())
-            .into_iter()
-            .enumerate()
-            .map(|(place, unit)| (unit, split_at(place)))
-            .collect();
-        for run in given {
-            let split = if run.split == Split::Test { Split::Test } else { splits[&run.unit] };
-            Run { split, ..run }.append_to(&mut runs);
-        }
-        let count = |split| {
-            let mut units: Vec<u32> = runs.iter().filter(|run| run.split == split).map(|run| run.unit).collect();
-            units.dedup();
-            units.len()
+        let splits: HashMap<u32, Split> =
+            units.into_iter().enumerate().map(|(place, unit)| (unit, split_at(place))).collect();
+        let [train, validation, test] = [ends[0].1, ends[1].1 - ends[0].1, count - ends[1].1];
+        let test = if test > 0 { format!(" and {test} test") } else { String::new() };
+        context.note(format!("Held out whole units: {train} train, {validation} validate{test}."));
+        Ok(open.iter().map(|run| Run { split: splits[&run.unit], ..run.clone() }).collect())
+    }
+
+    fn assign(&self, data: &Table, context: &Context) -> Result<Table> {
+        let (marked, open): (Vec<Run>, Vec<Run>) = data.runs().into_iter().partition(|run| run.split == Split::Test);
+        let units: Vec<u32> = open.chunk_by(|a, b| a.unit == b.unit).map(|unit| unit[0].unit).collect();
+        let mut runs = if self.by == By::Time || (self.by == By::Auto && units.len() < ENOUGH_UNITS) {
+            self.by_time(&open, !marked.is_empty())
+        } else {
+            self.by_unit(&open, units, !marked.is_empty(), context)?
         };
-        let [train, validation, test] = Split::ALL.map(count);
-        context.note(format!("Held out whole units: {train} train, {validation} validate and {test} test."));
-        Ok(runs)
+        runs.extend(marked.into_iter().filter(|_| self.fold.is_none()));
+        runs.sort_by_key(|run| run.rows.start);
+        let (mut keep, mut end) = (vec![false; data.len()], 0);
+        for run in &mut runs {
+            keep[run.rows.clone()].fill(true);
+            run.rows = end..end + run.rows.len();
+            end = run.rows.end;
+        }
+        Ok(data.filter(&keep)?.with_runs(&runs))
     }
 
     /// The schema in which the target's column holds its live readings, and the column of the new target.
@@ -112,6 +128,11 @@ impl SplitRows {
         let ahead =
             Column { name: schema.free_name(&format!("{}[t+{}]", target.name, self.horizon)), ..target.clone() };
         schema.put(Column { role: Role::LiveTarget, ..target });
+        schema
+            .columns
+            .iter_mut()
+            .filter(|column| column.role == Role::Uncapped)
+            .for_each(|column| column.role = Role::Other);
         Ok((schema, ahead))
     }
 }
@@ -127,6 +148,9 @@ impl Operator for SplitRows {
         mistakes.within("test", self.test, 0.0..=0.9);
         mistakes.within("validation", self.validation, 0.0..=0.9);
         mistakes.within("horizon", self.horizon, 0..=MOST_LOOK_BACK);
+        if mistakes.within("folds", self.folds, 2..=1000) {
+            mistakes.within("fold", self.fold.unwrap_or(1), 1..=self.folds);
+        }
         if self.by == By::Unit && data?.first(Role::Unit).is_none() {
             mistakes.add("by", "the data has no units; name their column with `unit` where it is read");
         }
@@ -139,14 +163,13 @@ impl Operator for SplitRows {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let runs = self.assign(context.data()?, context)?;
-        let data = context.data()?.with_runs(&runs);
+        let data = self.assign(context.data()?, context)?;
         if self.horizon == 0 {
             return Ok(vec![data.into()]);
         }
         let (schema, ahead) = self.look_ahead(data.schema()).map_err(anyhow::Error::msg)?;
         let mut labels = data.values(&data.schema().target().map_err(anyhow::Error::msg)?.name)?;
-        for run in &runs {
+        for run in data.runs() {
             let (labels, lost) = (&mut labels[run.rows.clone()], self.horizon.min(run.rows.len()));
             labels[..lost].fill(f64::NAN);
             labels.rotate_left(lost);

@@ -1,4 +1,6 @@
 mod arrange;
+pub mod cmapss;
+mod fleet;
 pub mod read;
 pub mod simulate;
 pub mod target;

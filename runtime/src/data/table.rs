@@ -90,6 +90,11 @@ impl Table {
         runs
     }
 
+    /// Those of [`Table::runs`] that are for training.
+    pub fn training_runs(&self) -> Vec<Run> {
+        self.runs().into_iter().filter(|run| run.split == Split::Train).collect()
+    }
+
     /// The same rows under other `runs`, which cover the table as those of [`Table::runs`] do.
     pub fn with_runs(&self, runs: &[Run]) -> Self {
         let mut end = 0;
@@ -145,6 +150,12 @@ impl Table {
             }
         }
         Self::new(schema, batches)
+    }
+
+    /// The rows for which `keep` is true, each in the segment that it had.
+    pub fn filter(&self, mut keep: &[bool]) -> Result<Self> {
+        let filter = |batch: &Batch| batch.filter(keep.split_off(..batch.len()).unwrap_or_default());
+        Ok(Self::new(self.schema().clone(), self.batches().map(filter).collect::<Result<_>>()?))
     }
 
     /// The same values under a schema that differs in names or roles.

@@ -137,7 +137,9 @@ impl<'a> Checker<'a> {
             // An empty value asks for the default, so that a param can be left unset.
             options.retain(|_, value| !value.is_null());
             for (option, value) in &mut options {
-                if let Some(path) = value.as_str().filter(|_| entry.is_path(option)) {
+                // A folder called 2024 arrives as a number.
+                let text = value.as_str().map(String::from).or(value.as_number().map(ToString::to_string));
+                if let Some(path) = text.filter(|_| entry.is_path(option)) {
                     let from_shell = self.params.begins_with_setting(&node["with"][option]);
                     let path = if from_shell { path.into() } else { self.folder.join(path) };
                     *value = std::path::absolute(&path).unwrap_or(path).to_string_lossy().into();
@@ -184,7 +186,8 @@ impl<'a> Checker<'a> {
         let mut schemas: Vec<Option<Schema>> = vec![None; drafts.len()];
         for node in order.iter().copied().chain((0..drafts.len()).filter(|node| !order.contains(node))) {
             let Draft { operator: Some(operator), inputs, place, .. } = &drafts[node] else { continue };
-            let data = inputs.iter().find(|(port, _)| port.kind == Kind::Data).and_then(|(_, links)| links.first());
+            let data =
+                inputs.iter().find(|(port, _)| port.name == Port::DATA.name).and_then(|(_, links)| links.first());
             let mut mistakes = Mistakes::default();
             schemas[node] = operator.check(data.and_then(|link| schemas[link.node].as_ref()), &mut mistakes);
             for (option, message) in mistakes.0 {

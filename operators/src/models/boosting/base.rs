@@ -10,6 +10,8 @@ use crate::models::problem::Problem;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Base {
+    /// An estimate of the target that the data has, such as that of `wear`.
+    Estimate,
     /// The target's latest reading.
     LastValue,
     /// The last value, plus a linear fit on how the inputs have just changed. No shift of level can mislead it.
@@ -49,11 +51,12 @@ fn fit_changes(Problem { inputs, x, y, .. }: &Problem, rows: &[usize], last: usi
 
 impl Base {
     /// Those that a change in the process can mislead least come first.
-    pub const ALL: [Base; 5] = [Base::LastValue, Base::Lags, Base::Changes, Base::Linear, Base::None];
+    pub const ALL: [Base; 6] = [Base::Estimate, Base::LastValue, Base::Lags, Base::Changes, Base::Linear, Base::None];
 
     /// The positions of the inputs that it reads.
     fn reads(self, inputs: &[Input]) -> Vec<usize> {
         let is_read = |&position: &usize| match self {
+            Base::Estimate => inputs[position].kind == InputKind::Estimate,
             Base::LastValue => inputs[position].kind == InputKind::LastValue,
             Base::Lags => inputs[position].kind.is_of_target(),
             Base::Changes => pairs(inputs).iter().any(|pair| pair.0 == position),
@@ -76,6 +79,7 @@ impl Base {
     /// `gram` is that of the problem's `rows`.
     pub fn fit(self, problem: &Problem, rows: &[usize], gram: &Gram) -> Linear {
         match (self, last_value(problem.inputs)) {
+            (Base::Estimate, _) => Linear::copying(self.reads(problem.inputs)[0]),
             (Base::LastValue, Some(last)) => Linear::copying(last),
             (Base::Changes, Some(last)) => fit_changes(problem, rows, last),
             _ => gram.fit(&self.reads(problem.inputs), 0.0),
@@ -84,6 +88,7 @@ impl Base {
 
     pub fn in_words(self) -> &'static str {
         match self {
+            Base::Estimate => "the estimate",
             Base::LastValue => "the last value",
             Base::Changes => "a linear fit on changes",
             Base::Lags => "a linear fit on the target's lags",

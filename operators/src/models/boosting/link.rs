@@ -7,13 +7,19 @@ use sensift_kernels::scores::Outputs;
 use serde::{Deserialize, Serialize};
 
 use super::base::{Base, last_value};
-use crate::models::problem::Problem;
+use crate::models::problem::{Problem, pick};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Link {
     /// `base + scale * raw`. LightGBM's labels are single precision, so it is given residuals of about unit size.
-    Residual { base: Linear, leash: Option<Leash>, scale: f64 },
+    Residual {
+        base: Linear,
+        leash: Option<Leash>,
+        scale: f64,
+        /// What predictions are kept within: for a label, its range in training.
+        bounds: Option<(f64, f64)>,
+    },
     /// The raw scores are log-odds of this many classes.
     Classes(usize),
 }
@@ -42,7 +48,8 @@ impl Link {
             last_value,
             length: rows.iter().map(|&row| (predicted[row] - x[last_value][row]).abs()).fold(0.0, f64::max),
         });
-        Ok((Link::Residual { base, leash, scale }, residuals.iter().map(label).collect()))
+        let bounds = problem.is_label.then(|| Moments::of(&pick(y, rows))).map(|labels| (labels.min, labels.max));
+        Ok((Link::Residual { base, leash, scale, bounds }, residuals.iter().map(label).collect()))
     }
 
     /// As LightGBM's parameters.
@@ -73,8 +80,11 @@ impl Link {
 
     pub fn finish(&self, start: &[f64], raw: &[Vec<f64>]) -> Outputs {
         match self {
-            Link::Residual { scale, .. } => {
-                Outputs::Values(start.iter().zip(&raw[0]).map(|(start, raw)| start + scale * raw).collect())
+            Link::Residual { scale, bounds, .. } => {
+                let (least, most) = bounds.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+                Outputs::Values(
+                    start.iter().zip(&raw[0]).map(|(start, raw)| (start + scale * raw).clamp(least, most)).collect(),
+                )
             }
             Link::Classes(_) => Outputs::softmax(raw.to_vec()),
         }

@@ -7,8 +7,10 @@ mod race;
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_runtime::{Context, Mistakes, OneOrMany};
+use sensift_schemas::Column;
 use serde::{Deserialize, Serialize};
 
+use super::grid::MOST_GRID_POINTS;
 use super::inputs::{Input, with_previous};
 use super::predictor::Fit;
 use super::problem::Problem;
@@ -19,7 +21,6 @@ use race::{HEAT_ROUNDS, Track, WORTH_COST};
 
 /// A low rate guards against noise, which matters far less on all rows than on a sample, so there it must win by more.
 const WORTH_LOW_RATE_ON_SAMPLE: f64 = 0.03;
-const MOST_GRID_POINTS: usize = 256;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -69,19 +70,6 @@ struct Candidate {
 }
 
 impl Boosting {
-    pub fn check(&self, mistakes: &mut Mistakes) {
-        mistakes.all_within("leaves", &self.leaves, 2..=4096);
-        mistakes.all_within("rate", &self.rate, 0.0001..=1.0);
-        mistakes.within("rounds", self.rounds, 1..=100_000);
-        mistakes.within("patience", self.patience, 0..=100_000);
-        mistakes.within("min_rows", self.min_rows, 1..=1_000_000);
-        mistakes.within("feature_share", self.feature_share, 0.01..=1.0);
-        if !(1..=MOST_GRID_POINTS).contains(&(self.leaves.len().max(1) * self.rate.len().max(1) * self.base.len())) {
-            mistakes
-                .add("base", format!("`leaves`, `rate` and `base` must make a grid of 1 to {MOST_GRID_POINTS} points"));
-        }
-    }
-
     /// The cheapest first: few leaves, at a high rate.
     fn candidates(&self, problem: &Problem) -> Vec<Candidate> {
         let mut points: Vec<(usize, f64)> =
@@ -138,8 +126,21 @@ impl Boosting {
 }
 
 impl Learner for Boosting {
-    fn searches_on_sample(&self) -> bool {
-        !self.exhaustive
+    fn check(&self, _: Option<&Column>, mistakes: &mut Mistakes) {
+        mistakes.all_within("leaves", &self.leaves, 2..=4096);
+        mistakes.all_within("rate", &self.rate, 0.0001..=1.0);
+        mistakes.within("rounds", self.rounds, 1..=100_000);
+        mistakes.within("patience", self.patience, 0..=100_000);
+        mistakes.within("min_rows", self.min_rows, 1..=1_000_000);
+        mistakes.within("feature_share", self.feature_share, 0.01..=1.0);
+        if !(1..=MOST_GRID_POINTS).contains(&(self.leaves.len().max(1) * self.rate.len().max(1) * self.base.len())) {
+            mistakes
+                .add("base", format!("`leaves`, `rate` and `base` must make a grid of 1 to {MOST_GRID_POINTS} points"));
+        }
+    }
+
+    fn search_rows(&self) -> Option<usize> {
+        (!self.exhaustive).then_some(16_000)
     }
 
     fn inputs(&self, inputs: Vec<Input>) -> Vec<Input> {

@@ -1,0 +1,230 @@
+//! The Gram matrix of many series and their lags, with an intercept for each stretch, in O(rows x lags) a pair.
+//!
+//! Were each stretch padded with zeros, the product of two lagged series would depend only on the difference of their
+//! lags. So one pass takes those few products, and the rows that the padding added are subtracted afterwards.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, Par};
+use serde::{Deserialize, Serialize};
+
+use crate::moments::Moments;
+use crate::vectors::add_gram;
+
+/// How many rows of corrections are multiplied at a time.
+const CHUNK_ROWS: usize = 1024;
+
+/// What the first pass keeps of one series in one stretch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Ends {
+    moments: Moments,
+    head: Vec<f64>,
+    tail: Vec<f64>,
+}
+
+/// What the first pass keeps of one stretch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outline {
+    pub rows: usize,
+    series: Vec<Ends>,
+}
+
+impl Outline {
+    pub fn of(series: &[Vec<f64>], rows: Range<usize>, lags: usize) -> Self {
+        let kept = lags.min(rows.len());
+        let ends = |values: &[f64]| Ends {
+            moments: Moments::of(values),
+            head: values[..kept].to_vec(),
+            tail: values[values.len() - kept..].to_vec(),
+        };
+        Self { rows: rows.len(), series: series.iter().map(|values| ends(&values[rows.clone()])).collect() }
+    }
+
+    /// Joins on the next rows of the same stretch.
+    pub fn extend(&mut self, next: Outline, lags: usize) {
+        self.rows += next.rows;
+        for (ends, next) in self.series.iter_mut().zip(next.series) {
+            ends.moments.merge(next.moments);
+            ends.head.extend(next.head.into_iter().take(lags - ends.head.len()));
+            ends.tail.extend(next.tail);
+            ends.tail.drain(..ends.tail.len().saturating_sub(lags));
+        }
+    }
+}
+
+/// For each difference of lags `k`, the sums of `x[i][t] x[j][t - k]`, at `(k * series + j) * series + i`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PaddedProducts(Vec<f64>);
+
+impl PaddedProducts {
+    pub fn merge(&mut self, next: PaddedProducts) {
+        crate::vectors::add_scaled(&mut self.0, 1.0, &next.0);
+    }
+}
+
+/// The outcome of the first pass. Series are centred within each stretch, and a missing value counts as that mean.
+#[derive(Clone, Debug)]
+pub struct Lagged {
+    pub lags: usize,
+    outlines: Vec<Outline>,
+    /// For each series, 1 over its widest range in a stretch, or 0 if it is constant in all.
+    pub scales: Vec<f64>,
+}
+
+/// Centred products of every series at every lag from 0 to `lags`, over the rows that have them all.
+pub struct LaggedGram {
+    pub series: usize,
+    pub lags: usize,
+    /// Rows, less one for each stretch's intercept.
+    pub freedom: usize,
+    products: Mat<f64>,
+}
+
+impl LaggedGram {
+    /// The position of a series at a lag.
+    pub fn column(&self, series: usize, lag: usize) -> usize {
+        lag * self.series + series
+    }
+
+    pub fn get(&self, a: usize, b: usize) -> f64 {
+        self.products[(a.max(b), a.min(b))]
+    }
+}
+
+impl Lagged {
+    /// Stretches with no more rows than `lags` are left out.
+    pub fn new(outlines: Vec<Outline>, series: usize, lags: usize) -> Self {
+        let scale = |series: usize| {
+            let long =
+                outlines.iter().filter(|outline| outline.rows > lags).map(|outline| outline.series[series].moments);
+            Some(long.map(|moments| moments.max - moments.min).fold(0.0, f64::max).recip())
+                .filter(|scale| scale.is_finite())
+                .unwrap_or(0.0)
+        };
+        Self { lags, scales: (0..series).map(scale).collect(), outlines }
+    }
+
+    pub fn stretch_rows(&self) -> impl Iterator<Item = usize> {
+        self.outlines.iter().map(|outline| outline.rows)
+    }
+
+    pub fn missing_cells(&self) -> usize {
+        self.outlines
+            .iter()
+            .flat_map(|outline| outline.series.iter().map(|ends| outline.rows - ends.moments.count as usize))
+            .sum()
+    }
+
+    fn centre(&self, outline: &Outline, series: usize) -> impl Fn(f64) -> f64 {
+        let (mean, scale) = (outline.series[series].moments.mean, self.scales[series]);
+        move |value| if value.is_nan() { 0.0 } else { (value - mean) * scale }
+    }
+
+    /// The second pass, over the rows from `start` on. Each of `stretches` has the position of its outline.
+    pub fn multiply(&self, series: &[Vec<f64>], stretches: &[(usize, Range<usize>)], start: usize) -> PaddedProducts {
+        let is_used =
+            |(outline, rows): &&(usize, Range<usize>)| self.outlines[*outline].rows > self.lags && rows.end > start;
+        let stretches: Vec<_> = stretches.iter().filter(is_used).collect();
+        let (width, height): (usize, usize) =
+            (series.len(), stretches.iter().map(|(_, rows)| rows.len() + self.lags).sum());
+        let mut padded = Mat::zeros(height, width);
+        for (index, values) in series.iter().enumerate() {
+            let mut cells = padded.col_as_slice_mut(index);
+            for (outline, rows) in &stretches {
+                let (centre, filled) = (self.centre(&self.outlines[*outline], index), rows.len() + self.lags);
+                cells[self.lags..filled]
+                    .iter_mut()
+                    .zip(&values[rows.clone()])
+                    .for_each(|(cell, &value)| *cell = centre(value));
+                cells = &mut cells[filled..];
+            }
+        }
+        let mut products = vec![0.0; (self.lags + 1) * width * width];
+        if let Some(first) = stretches.first().map(|(_, rows)| self.lags + start.saturating_sub(rows.start)) {
+            for (lag, products) in products.chunks_mut(width * width).enumerate() {
+                let (now, before) =
+                    (padded.subrows(first, height - first), padded.subrows(first - lag, height - first));
+                matmul(
+                    faer::MatMut::from_column_major_slice_mut(products, width, width),
+                    Accum::Replace,
+                    now.transpose(),
+                    before,
+                    1.0,
+                    Par::Seq,
+                );
+            }
+        }
+        PaddedProducts(products)
+    }
+
+    /// The rows whose products must be taken off for one stretch and series, for the column at `lag`: those that hang
+    /// over its start, those that hang over its end, and the mean of the rest.
+    fn corrections(&self, outline: &Outline, series: usize, lag: usize, lags: usize, cells: &mut [f64]) {
+        let (Ends { head, tail, .. }, centre) = (&outline.series[series], self.centre(outline, series));
+        let (overhang, mean) = cells.split_at_mut(2 * lags);
+        overhang.fill(0.0);
+        let hanging = head[..lags - lag].iter().chain(&tail[tail.len() - lag..]);
+        overhang[lag..].iter_mut().zip(hanging).for_each(|(cell, &value)| *cell = centre(value));
+        // A centred series sums to nothing, so the rest sums to minus the overhang.
+        mean[0] = -overhang.iter().sum::<f64>() / ((outline.rows - lags) as f64).sqrt();
+    }
+
+    /// For any `lags` up to those of the passes.
+    pub fn gram(&self, padded: &PaddedProducts, lags: usize) -> LaggedGram {
+        let (series, rows_each) = (self.scales.len(), 2 * lags + 1);
+        let size = series * (lags + 1);
+        let padded = |a: usize, b: usize| {
+            if a < b { 0.0 } else { padded.0[((a / series - b / series) * series + a % series) * series + b % series] }
+        };
+        let mut products = Mat::from_fn(size, size, padded);
+        let outlines: Vec<&Outline> = self.outlines.iter().filter(|outline| outline.rows > self.lags).collect();
+        for outlines in outlines.chunks(CHUNK_ROWS.div_ceil(rows_each)) {
+            let mut chunk = Mat::zeros(outlines.len() * rows_each, size);
+            for column in 0..size {
+                for (outline, cells) in outlines.iter().zip(chunk.col_as_slice_mut(column).chunks_mut(rows_each)) {
+                    self.corrections(outline, column % series, column / series, lags, cells);
+                }
+            }
+            add_gram(&mut products, chunk.as_ref(), -1.0);
+        }
+        LaggedGram { series, lags, freedom: outlines.iter().map(|outline| outline.rows - lags - 1).sum(), products }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn two_passes_in_blocks_give_the_products_of_the_plain_lagged_matrix() {
+        let mut random = crate::sampling::generator(2, 0);
+        let series: Vec<Vec<f64>> = (0..2).map(|_| (0..50).map(|_| random.random()).collect()).collect();
+        let mut cut = Outline::of(&series, 22..24, 3);
+        cut.extend(Outline::of(&series, 24..50, 3), 3);
+        let lagged = Lagged::new(vec![Outline::of(&series, 0..20, 3), Outline::of(&series, 20..22, 3), cut], 2, 3);
+        let mut padded = lagged.multiply(&series, &[(0, 0..20), (1, 20..22), (2, 22..30)], 0);
+        padded.merge(lagged.multiply(&series, &[(2, 27..50)], 30));
+        for lags in 1..=3 {
+            let gram = lagged.gram(&padded, lags);
+            let column = |at: usize| -> Vec<f64> {
+                let centred = |values: &[f64]| {
+                    values
+                        .iter()
+                        .map(|value| (value - Moments::of(values).mean) * lagged.scales[at % 2])
+                        .collect::<Vec<_>>()
+                };
+                [0..20, 22..50]
+                    .into_iter()
+                    .flat_map(|rows| centred(&series[at % 2][rows.start + lags - at / 2..rows.end - at / 2]))
+                    .collect()
+            };
+            assert_eq!(gram.freedom, 46 - 2 * lags);
+            for (a, b) in (0..2 * lags + 2).flat_map(|a| (0..=a).map(move |b| (a, b))) {
+                assert!((gram.get(a, b) - crate::vectors::dot(&column(a), &column(b))).abs() < 1e-12, "{lags} {a} {b}");
+            }
+        }
+    }
+}

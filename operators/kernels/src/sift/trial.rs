@@ -1,0 +1,159 @@
+//! Tests one term on held-out blocks.
+//!
+//! Each block is predicted from the others. The term holds if those predictions follow the residual *within* the
+//! blocks, consistently from one block to the next. Two unrelated drifts can agree over a whole log, but their wiggles
+//! within separate blocks agree only by chance, and independently.
+
+use std::ops::Range;
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::fit::{Fit, new_direction};
+use super::sample::SLOTS;
+use super::{Pick, Reading, Sample, Term};
+use crate::moments::Moments;
+use crate::vectors::{add_scaled, dot};
+
+/// How often noise may pass each of the four kinds of test in a round: a line or a curve, prompt or not.
+const FALSE_ALARMS: f64 = 0.008;
+/// A bin's mean is shrunk as if it had this many more rows at 0.
+const SHRINKAGE: f64 = 8.0;
+/// A term that removes this share of the held-out error holds, even if it only varies from block to block.
+const DECISIVE: f64 = 0.97;
+/// What a gain within blocks counts for, when drift between them leaves less.
+const LOCAL_WORTH: f64 = 0.25;
+
+pub(super) struct Trial {
+    pub term: Term,
+    pub holds: bool,
+    pub gain: f64,
+    columns: Vec<Vec<f64>>,
+}
+
+/// How held-out predictions did against the residual.
+struct Outcome {
+    gain: f64,
+    local_gain: f64,
+    /// The one-sided p-value of their correlations within blocks.
+    p_value: f64,
+}
+
+fn judge(sample: &Sample, residual: &[f64], predicted: &[f64]) -> Outcome {
+    let (mut gain, mut local_gain, mut correlations) = (0.0, 0.0, Vec::new());
+    for block in &sample.layout.blocks {
+        let [mask, actual, predicted] =
+            [&sample.layout.mask[..], residual, predicted].map(|values| &values[block.clone()]);
+        let within = |a: &[f64], b: &[f64]| dot(a, b) - dot(a, mask) * dot(b, mask) / dot(mask, mask);
+        let (shared, own, theirs) = (within(actual, predicted), within(predicted, predicted), within(actual, actual));
+        gain += 2.0 * dot(actual, predicted) - dot(predicted, predicted);
+        local_gain += 2.0 * shared - own;
+        let varies = own > 1e-9 * dot(predicted, predicted) && theirs > 1e-9 * dot(actual, actual);
+        correlations.extend(varies.then(|| shared / (own * theirs).sqrt()));
+    }
+    let correlations = Moments::of(&correlations);
+    let t = correlations.mean * (correlations.count as f64).sqrt() / correlations.sample_deviation().max(1e-6);
+    let p_value = StudentsT::new(0.0, 1.0, correlations.count as f64 - 1.0)
+        .ok()
+        .filter(|_| t.is_finite())
+        .map_or(1.0, |chance| chance.sf(t));
+    Outcome { gain, local_gain, p_value }
+}
+
+/// The columns in which the term is linear.
+fn lines(Term { reading, crossed }: Term, sample: &Sample) -> Vec<Vec<f64>> {
+    match crossed {
+        Some(other) => vec![
+            sample.masked(sample.values(reading).iter().zip(sample.values(other)).map(|(a, b)| a * b)),
+            sample.column(reading),
+            sample.column(other),
+        ],
+        // Beside the target's lags, a model also gets each input's previous value.
+        None => (0..=usize::from(!sample.lags.is_empty()))
+            .map(|more| sample.column(Reading { delay: reading.delay + more, ..reading }))
+            .collect(),
+    }
+}
+
+/// Returns the held-out predictions of the lines, and the residual that they leave when fitted to all blocks.
+fn fit_lines(lines: &[Vec<f64>], fit: &Fit) -> (Vec<f64>, Vec<f64>) {
+    let (mut held_out, mut rest) = (vec![0.0; fit.residual.len()], fit.residual.clone());
+    let mut directions: Vec<Vec<f64>> = Vec::new();
+    for line in lines {
+        let Some(direction) = new_direction(line.clone(), fit.basis.iter().chain(&directions)) else { continue };
+        let share = dot(&rest, &direction);
+        for block in &fit.sample.layout.blocks {
+            let inside = &direction[block.clone()];
+            let slope = (share - dot(&rest[block.clone()], inside)) / (1.0 - dot(inside, inside)).max(1e-6);
+            add_scaled(&mut held_out[block.clone()], slope, inside);
+        }
+        add_scaled(&mut rest, -share, &direction);
+        directions.push(direction);
+    }
+    (held_out, rest)
+}
+
+/// Returns the mean of `residual` in each row's bin: from the other blocks, and from all.
+fn fit_curve(bins: &[u8], residual: &[f64], sample: &Sample) -> (Vec<f64>, Vec<f64>) {
+    let mask = &sample.layout.mask;
+    let tally = |rows: Range<usize>| {
+        let mut sums = [[0.0; 2]; SLOTS];
+        for ((&bin, value), count) in bins[rows.clone()].iter().zip(&residual[rows.clone()]).zip(&mask[rows]) {
+            let [sum, total] = &mut sums[usize::from(bin) % SLOTS];
+            (*sum, *total) = (*sum + value, *total + count);
+        }
+        sums
+    };
+    let tallies: Vec<[[f64; 2]; SLOTS]> = sample.layout.blocks.iter().cloned().map(tally).collect();
+    let all: [[f64; 2]; SLOTS] =
+        std::array::from_fn(|bin| [0, 1].map(|part| tallies.iter().map(|sums| sums[bin][part]).sum()));
+    let curve = |without: &[[f64; 2]; SLOTS], rows: Range<usize>| {
+        let means: [f64; SLOTS] =
+            std::array::from_fn(|bin| (all[bin][0] - without[bin][0]) / (all[bin][1] - without[bin][1] + SHRINKAGE));
+        bins[rows.clone()].iter().zip(&mask[rows]).map(move |(&bin, mask)| mask * means[usize::from(bin) % SLOTS])
+    };
+    let mut held_out = vec![0.0; sample.layout.blocks[0].start];
+    sample.layout.blocks.iter().zip(&tallies).for_each(|(block, own)| held_out.extend(curve(own, block.clone())));
+    (held_out, curve(&[[0.0; 2]; SLOTS], 0..mask.len()).collect())
+}
+
+impl Trial {
+    pub fn of(term: Term, fit: &Fit) -> Self {
+        let sample = fit.sample;
+        let mut columns = lines(term, sample);
+        let (by_lines, rest) = fit_lines(&columns, fit);
+        let bins = term
+            .crossed
+            .map_or_else(|| sample.bins(term.reading).to_vec(), |other| sample.crossed_bins(term.reading, other));
+        let (by_curve, curve) = fit_curve(&bins, &rest, sample);
+        let (straight, bent) = (judge(sample, &fit.residual, &by_lines), judge(sample, &rest, &by_curve));
+
+        let sensors = sample.sensors.len();
+        let choices = if term.crossed.is_some() {
+            sensors * sensors
+        } else if term.reading.delay > 0 {
+            sensors * sample.max_delay()
+        } else {
+            sensors
+        };
+        let holds = straight.p_value.min(bent.p_value) < FALSE_ALARMS / choices as f64
+            || straight.gain > DECISIVE * fit.squares();
+        let worth = |outcome: &Outcome| outcome.gain.max(LOCAL_WORTH * outcome.local_gain).max(0.0);
+        // A curve that is only chance would put noise in the residual, for another sensor to explain.
+        let is_curved = bent.p_value < FALSE_ALARMS && worth(&bent) > 0.0;
+        let gain = worth(&straight) + if is_curved { worth(&bent) } else { 0.0 };
+        columns.extend(is_curved.then_some(curve));
+        Self { term, holds: holds && gain > 0.0, gain, columns }
+    }
+
+    pub fn take(self, fit: &mut Fit) -> Pick {
+        let Self { term, gain, mut columns, .. } = self;
+        // A model gets a delayed sensor's present reading too.
+        columns.extend(
+            term.readings()
+                .filter(|reading| reading.delay > 0)
+                .map(|reading| fit.sample.column(Reading { delay: 0, ..reading })),
+        );
+        columns.iter().for_each(|column| fit.add(column.clone()));
+        Pick { term, gain, columns }
+    }
+}
