@@ -4,12 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import drift, first_paper
+from . import agreement, drift, first_paper, remaining_life, second_paper
 from .measuring import SHARED_DATA, Sensift
 
 # Each with whether it needs the real data.
 BENCHMARKS = {
     "first-paper": (first_paper.main, False),
+    "second-paper": (second_paper.main, True),
+    "agreement": (agreement.main, False),
+    "life-folds": (remaining_life.on_folds, True),
+    "life-test": (remaining_life.on_test_engines, True),
     "drift-folds": (drift.on_forward_folds, True),
     "drift-test": (drift.on_test_rows, True),
 }

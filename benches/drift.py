@@ -33,7 +33,7 @@ def row(sensift: Sensift, share: float, method: str) -> list[str]:
 
 
 def report(sensift: Sensift, shares: tuple[float, ...]) -> None:
-    rows = (row(sensift, share, method) for method in ("eventtracker",) for share in shares)
+    rows = (row(sensift, share, method) for method in ("sift", "eventtracker") for share in shares)
     show(["Selector", "Rows scored", "RMSE over `last_value`'s, geometric mean", "Worst"], rows)
 
 

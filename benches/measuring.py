@@ -76,6 +76,12 @@ class Sensift:
             seconds.append(json.loads((self.folder / "run" / "run.json").read_text())["nodes"][-1]["seconds"])
         return statistics.median(seconds)
 
+    def reading(self, log: pd.DataFrame, **options: str) -> dict[str, Any]:
+        """Saves `log`, and returns the node `log` that reads it, with every other column as a sensor."""
+        path = self.folder / f"log-{len(list(self.folder.iterdir()))}.parquet"
+        log.to_parquet(path, index=False)
+        return {"log": {"op": "read", "with": {"path": str(path), "sensors": list(log.columns), **options}}}
+
     def table(self, name: str) -> pd.DataFrame:
         return pd.read_parquet(self.folder / "run" / f"{name}.parquet")
 

@@ -1,8 +1,10 @@
 //! The program from outside, as one test binary. Tests that need the real data in `../shared/data` are ignored unless
 //! asked for.
 
+mod classifying;
 mod commands;
 mod eventtracker;
+mod fleets;
 mod generated;
 mod modelling;
 mod planning;
@@ -11,4 +13,6 @@ mod reading;
 mod real_logs;
 mod rules;
 mod run_folder;
+mod sift;
 mod support;
+mod time_series;

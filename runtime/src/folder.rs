@@ -134,7 +134,7 @@ fn write_files(folder: &Path, plan: &Plan, finished: &Finished, settings: &Setti
     fs::write(folder.join(PIPELINE), plan.resolved_yaml()?)?;
     let threads = Threads::new(settings.threads, settings.stop.clone());
     for (name, kind, table) in finished.outputs.iter().filter(|(_, kind, table)| !is_inapplicable(kind, table)) {
-        let table = if *kind == Kind::Data { table.with_row_labels() } else { table.clone() };
+        let table = if *kind == Kind::Data { table.spelled_out()? } else { table.clone() };
         threads.working(|| table.write_parquet(&folder.join(table_file(name)), &threads))?;
         files.push(table_file(name));
     }

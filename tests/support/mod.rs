@@ -2,8 +2,10 @@
 
 mod frame;
 mod log;
+mod planted;
 mod program;
 
 pub use frame::Frame;
 pub use log::{Log, Noise};
+pub use planted::recall;
 pub use program::{Workspace, repository, shared_data};

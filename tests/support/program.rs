@@ -26,6 +26,7 @@ impl Outcome {
     #[track_caller]
     pub fn succeeds(self) -> String {
         assert_eq!((self.status, self.stderr.as_str()), (Some(0), ""));
+        assert!(!self.stdout.contains("[LightGBM]"), "{}", self.stdout);
         self.stdout
     }
 

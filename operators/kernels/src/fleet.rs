@@ -6,8 +6,8 @@ use rand_distr::StandardNormal;
 use crate::sampling::generator;
 
 pub const SETTINGS: usize = 3;
-/// Of the sensors that do not wear, every fourth is constant within a regime.
-const CONSTANT_EVERY: usize = 4;
+/// The sensors that are constant within a regime, unless they are to show wear.
+const CONSTANT: [usize; 2] = [0, 4];
 
 #[derive(Clone, Debug)]
 pub struct Fleet {
@@ -45,7 +45,7 @@ impl Fleet {
                     .map(|sensor| (sensor, self.drivers.iter().position(|&driver| driver == sensor)))
                 {
                     None => 10.0 * level + 0.02 * noise,
-                    Some((sensor, None)) if sensor % CONSTANT_EVERY == 0 => 100.0 + 40.0 * level,
+                    Some((sensor, None)) if CONSTANT.contains(&sensor) => 100.0 + 40.0 * level,
                     Some((_, None)) => 100.0 + 40.0 * level + noise,
                     Some((_, Some(place))) => {
                         100.0 + 40.0 * level + noise + 8.0 * (-0.85_f64).powi(place as i32) * damage

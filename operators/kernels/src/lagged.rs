@@ -18,6 +18,8 @@ const CHUNK_ROWS: usize = 1024;
 /// What the first pass keeps of one series in one stretch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Ends {
+    /// One of its values. The moments are of the values less this, so that a large offset cannot round their mean.
+    origin: f64,
     moments: Moments,
     head: Vec<f64>,
     tail: Vec<f64>,
@@ -33,10 +35,10 @@ pub struct Outline {
 impl Outline {
     pub fn of(series: &[Vec<f64>], rows: Range<usize>, lags: usize) -> Self {
         let kept = lags.min(rows.len());
-        let ends = |values: &[f64]| Ends {
-            moments: Moments::of(values),
-            head: values[..kept].to_vec(),
-            tail: values[values.len() - kept..].to_vec(),
+        let ends = |values: &[f64]| {
+            let origin = values.iter().copied().find(|value| !value.is_nan()).unwrap_or(0.0);
+            let moments = Moments::of(&values.iter().map(|value| value - origin).collect::<Vec<_>>());
+            Ends { origin, moments, head: values[..kept].to_vec(), tail: values[values.len() - kept..].to_vec() }
         };
         Self { rows: rows.len(), series: series.iter().map(|values| ends(&values[rows.clone()])).collect() }
     }
@@ -45,7 +47,11 @@ impl Outline {
     pub fn extend(&mut self, next: Outline, lags: usize) {
         self.rows += next.rows;
         for (ends, next) in self.series.iter_mut().zip(next.series) {
-            ends.moments.merge(next.moments);
+            if ends.moments.count == 0 {
+                ends.origin = next.origin;
+            }
+            let (shift, Moments { mean, min, max, .. }) = (next.origin - ends.origin, next.moments);
+            ends.moments.merge(Moments { mean: mean + shift, min: min + shift, max: max + shift, ..next.moments });
             ends.head.extend(next.head.into_iter().take(lags - ends.head.len()));
             ends.tail.extend(next.tail);
             ends.tail.drain(..ends.tail.len().saturating_sub(lags));
@@ -117,8 +123,9 @@ impl Lagged {
     }
 
     fn centre(&self, outline: &Outline, series: usize) -> impl Fn(f64) -> f64 {
-        let (mean, scale) = (outline.series[series].moments.mean, self.scales[series]);
-        move |value| if value.is_nan() { 0.0 } else { (value - mean) * scale }
+        let (Ends { origin, moments, .. }, scale) = (&outline.series[series], self.scales[series]);
+        let (origin, mean) = (*origin, moments.mean);
+        move |value| if value.is_nan() { 0.0 } else { (value - origin - mean) * scale }
     }
 
     /// The second pass, over the rows from `start` on. Each of `stretches` has the position of its outline.

@@ -4,7 +4,7 @@
 
 #![deny(clippy::undocumented_unsafe_blocks)]
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ops::Range;
 use std::ptr::null_mut;
 
@@ -111,6 +111,10 @@ impl Booster {
 
     /// Adds a round of trees, unless no fork is worth making, and returns how many rounds it now has.
     pub fn boost(&mut self) -> Result<usize> {
+        extern "C" fn discard(_: *const c_char) {}
+        // Boosting takes no parameters, so on a thread that LightGBM has not seen it would print warnings on stdout.
+        // SAFETY: the callback does nothing, and lives for ever.
+        check(unsafe { sys::LGBM_RegisterLogCallback(Some(discard)) })?;
         let (mut is_finished, mut rounds) = (0, 0);
         // SAFETY: the handle is live.
         check(unsafe { sys::LGBM_BoosterUpdateOneIter(self.handle, &mut is_finished) })?;

@@ -3,11 +3,12 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use arrow::array::{ArrayRef, StringArray};
-use arrow::compute::{cast, take};
 use arrow::datatypes::DataType;
 use schemars::JsonSchema;
 use sensift_kernels::scores::Outputs;
-use sensift_runtime::{About, Batch, Context, Family, Mistakes, OneOrMany, Operator, Port, Table, Value, numbers};
+use sensift_runtime::{
+    About, Batch, Context, Family, Mistakes, OneOrMany, Operator, Port, Table, Value, class_names, numbers,
+};
 use sensift_schemas::{Column, Role, Schema, Split, predictions};
 use serde::Deserialize;
 
@@ -49,19 +50,10 @@ fn carried(schema: &Schema, target: usize) -> Vec<(usize, Column)> {
     named.into_iter().filter_map(carry).chain((!codes.classes.is_empty()).then_some((target, codes))).collect()
 }
 
-/// The classes as the data had them: numbers or text.
-fn class_names(classes: &[String]) -> Option<ArrayRef> {
-    let as_numbers: Option<Vec<f64>> =
-        classes.iter().map(|class| class.parse().ok().filter(|number: &f64| number.to_string() == *class)).collect();
-    (!classes.is_empty())
-        .then(|| as_numbers.map_or_else(|| Arc::new(StringArray::from_iter_values(classes)) as ArrayRef, numbers))
-}
-
-fn output_schema(data: &Schema, target: usize) -> Schema {
+fn output_schema(data: &Schema, target: usize) -> Result<Schema> {
     use predictions::{ACTUAL, MODEL, PREDICTED, PROBABILITY, ROW, SECONDS, SELECTOR, SPLIT};
     let classes = &data.columns[target].classes;
-    let (text, value) =
-        (DataType::Utf8, class_names(classes).map_or(DataType::Float64, |names| names.data_type().clone()));
+    let (text, value) = (DataType::Utf8, class_names(classes, &numbers(Vec::new()))?.data_type().clone());
     let own = [
         (MODEL, &text),
         (SELECTOR, &text),
@@ -73,24 +65,24 @@ fn output_schema(data: &Schema, target: usize) -> Schema {
     let own = own.map(|(name, data_type)| Column::new(name, data_type.clone(), Role::Other));
     let probabilities = classes.iter().map(|class| Column::number(format!("{PROBABILITY}{class}"), Role::Other));
     let carried = carried(data, target).into_iter().map(|(_, column)| column);
-    Schema::new(
+    Ok(Schema::new(
         own.into_iter().chain(probabilities).chain(carried).chain([Column::number(SECONDS, Role::Internal)]).collect(),
-    )
+    ))
 }
 
 /// The columns `actual` and `predicted`, and those of the probabilities.
-fn answers(actual: &ArrayRef, predicted: Outputs, classes: Option<&ArrayRef>) -> Result<Vec<ArrayRef>> {
+fn answers(actual: &ArrayRef, predicted: Outputs, classes: &[String]) -> Result<Vec<ArrayRef>> {
     let guesses = numbers(predicted.best_guesses());
-    let (Outputs::Probabilities(probabilities), Some(classes)) = (predicted, classes) else {
-        return Ok(vec![actual.clone(), guesses]);
-    };
-    let name = |codes: &ArrayRef| take(classes, &cast(codes, &DataType::UInt32)?, None);
-    Ok([name(actual)?, name(&guesses)?].into_iter().chain(probabilities.into_iter().map(numbers)).collect())
+    let Outputs::Probabilities(probabilities) = predicted else { return Ok(vec![actual.clone(), guesses]) };
+    Ok([class_names(classes, actual)?, class_names(classes, &guesses)?]
+        .into_iter()
+        .chain(probabilities.into_iter().map(numbers))
+        .collect())
 }
 
 fn run_model(model: &Model, data: &Table, keep: &[bool], target: usize, context: &Context) -> Result<Vec<Batch>> {
     let (began, carried, classes) =
-        (Instant::now(), carried(data.schema(), target), class_names(&data.schema().columns[target].classes));
+        (Instant::now(), carried(data.schema(), target), &data.schema().columns[target].classes);
     // Every batch takes a slice of these, so a long table stores each name once.
     let longest = data.batches().map(Batch::len).max().unwrap_or(0);
     let repeated = |text: &str| Arc::new(StringArray::from_iter_values(std::iter::repeat_n(text, longest))) as ArrayRef;
@@ -105,7 +97,7 @@ fn run_model(model: &Model, data: &Table, keep: &[bool], target: usize, context:
             _ => batch.split_names(),
         };
         let mut columns = vec![name.slice(0, rows), selector.slice(0, rows), batch.row_numbers(), split];
-        columns.extend(answers(&batch.columns[target], predicted, classes.as_ref())?);
+        columns.extend(answers(&batch.columns[target], predicted, classes)?);
         columns.extend(carried.iter().map(|(position, _)| batch.columns[*position].clone()));
         Ok(batch.with_columns(columns))
     })?;
@@ -153,6 +145,6 @@ impl Operator for Predict {
         context.expect_steps(models.len());
         let batches =
             context.map(models, |model| run_model(model, data, &keep, target, context).inspect(|_| context.step()))?;
-        Ok(vec![Table::new(output_schema(data.schema(), target), batches.concat()).into()])
+        Ok(vec![Table::new(output_schema(data.schema(), target)?, batches.concat()).into()])
     }
 }

@@ -56,7 +56,7 @@ impl Operator for Label {
     const ABOUT: About = About {
         name: "label",
         family: Family::Prepare,
-        example: "{ op: label, from: life, with: { edges: [15, 30] } }",
+        example: "{ op: label, from: life, with: { edges: [75, 100] } }",
     };
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {

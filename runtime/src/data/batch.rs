@@ -2,9 +2,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, StringArray};
 use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::Float64Type;
+use arrow::datatypes::{DataType, Float64Type};
 use sensift_schemas::Split;
 
 /// Neighbouring rows of one unit, segment and split.
@@ -45,6 +45,14 @@ pub struct Batch {
 /// Wraps values as a column, without copying.
 pub fn numbers(values: Vec<f64>) -> ArrayRef {
     Arc::new(Float64Array::from(values))
+}
+
+/// The classes that `codes` stand for, as the data had them: numbers, or else text.
+pub fn class_names(classes: &[String], codes: &ArrayRef) -> Result<ArrayRef> {
+    let as_numbers: Option<Vec<f64>> =
+        classes.iter().map(|class| class.parse().ok().filter(|number: &f64| number.to_string() == *class)).collect();
+    let names = as_numbers.map_or_else(|| Arc::new(StringArray::from_iter_values(classes)) as ArrayRef, numbers);
+    Ok(arrow::compute::take(&names, &arrow::compute::cast(codes, &DataType::UInt32)?, None)?)
 }
 
 impl Batch {

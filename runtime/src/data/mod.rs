@@ -4,5 +4,5 @@ mod batch;
 mod parquet;
 mod table;
 
-pub use batch::{Batch, Run, numbers};
+pub use batch::{Batch, Run, class_names, numbers};
 pub use table::Table;

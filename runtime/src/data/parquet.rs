@@ -15,22 +15,35 @@ use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use sensift_schemas::{Column, Role, Split};
 
-use super::{Batch, Table};
+use super::{Batch, Table, class_names};
 use crate::threads::Threads;
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
 
 impl Table {
-    /// With each row's number and split as columns, if the data was split.
-    pub(crate) fn with_row_labels(&self) -> Table {
-        if self.batches().flat_map(|batch| batch.runs.iter()).all(|run| run.split == Split::Train) {
-            return self.clone();
+    /// Sensor data as it is saved: with classes by name and, if it was split, with each row's number and split.
+    pub(crate) fn spelled_out(&self) -> Result<Table> {
+        let mut added = Vec::new();
+        for (position, column) in
+            self.schema().columns.iter().enumerate().filter(|(_, column)| !column.classes.is_empty())
+        {
+            let names = self
+                .batches()
+                .map(|batch| class_names(&column.classes, &batch.columns[position]))
+                .collect::<Result<Vec<_>>>()?;
+            added.extend(
+                names
+                    .first()
+                    .map(|first| Column::new(&column.name, first.data_type().clone(), column.role))
+                    .map(|column| (column, names)),
+            );
         }
-        let column = |name, data_type| Column::new(self.schema().free_name(name), data_type, Role::Other);
-        self.with_columns(vec![
-            (column("row", DataType::Int64), self.batches().map(Batch::row_numbers).collect()),
-            (column("split", DataType::Utf8), self.batches().map(Batch::split_names).collect()),
-        ])
+        if self.batches().flat_map(|batch| batch.runs.iter()).any(|run| run.split != Split::Train) {
+            let column = |name, data_type| Column::new(self.schema().free_name(name), data_type, Role::Other);
+            added.push((column("row", DataType::Int64), self.batches().map(Batch::row_numbers).collect()));
+            added.push((column("split", DataType::Utf8), self.batches().map(Batch::split_names).collect()));
+        }
+        Ok(self.with_columns(added))
     }
 
     /// Encodes row groups side by side, and writes them in order.

@@ -24,6 +24,8 @@ pub struct Layout {
     pub(super) look_back: usize,
     /// From `look_back` on: 1 where a row counts, and 0 where it is only the past or lacks a target.
     pub(super) mask: Vec<f64>,
+    /// Like the mask, but rising through each block, where it sums to nothing.
+    pub(super) ramps: Vec<f64>,
     pub counted: usize,
     /// Ranges of the mask with about equal counts, which are held out in turn.
     pub(super) blocks: Vec<Range<usize>>,
@@ -58,7 +60,14 @@ impl Layout {
         let count = (positions.len() / ROWS_A_BLOCK).clamp(LEAST_ROWS / 2, MOST_BLOCKS);
         let edge = |block: usize| positions.get(block * positions.len() / count).copied().unwrap_or(mask.len());
         let blocks = (0..count).map(|block| edge(block)..edge(block + 1)).collect();
-        Self { rows, look_back, counted: positions.len(), mask, blocks }
+        let mut ramps = vec![0.0; mask.len()];
+        for block in
+            (0..count).map(|block| &positions[block * positions.len() / count..(block + 1) * positions.len() / count])
+        {
+            let middle = block.iter().sum::<usize>() as f64 / block.len() as f64;
+            block.iter().for_each(|&position| ramps[position] = position as f64 - middle);
+        }
+        Self { rows, look_back, counted: positions.len(), mask, ramps, blocks }
     }
 
     /// A column of the table at the positions of the mask, standardised, and 0 where a row does not count.

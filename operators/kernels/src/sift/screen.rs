@@ -12,6 +12,8 @@ const WORTH_DELAY: f64 = 1.02;
 /// size, which is all that the members of a pure product show alone.
 const CROSSED_PICKS: usize = 4;
 const CROSSED_BY_SIZE: usize = 2;
+/// Few enough rows to stay in the nearest cache while every delay visits them.
+const CACHED_ROWS: usize = 1024;
 
 /// The ways of looking at the residual. Each row has all four side by side, so that one addition bins them all.
 const LEVEL: usize = 0;
@@ -113,8 +115,13 @@ impl<'a> Screening<'a> {
         let at = |delay: usize| Reading { sensor, delay };
         standing.outside -=
             fit.basis[self.known_columns..].iter().map(|column| dot(column, sample.values(at(0))).powi(2)).sum::<f64>();
-        let products: Vec<f64> =
-            (0..=sample.max_delay() + 1).map(|delay| dot(&fit.residual, sample.values(at(delay)))).collect();
+        let mut products = vec![0.0; sample.max_delay() + 2];
+        for (chunk, residual) in fit.residual.chunks(CACHED_ROWS).enumerate() {
+            products
+                .iter_mut()
+                .enumerate()
+                .for_each(|(delay, sum)| *sum += dot(residual, &sample.values(at(delay))[chunk * CACHED_ROWS..]));
+        }
         let explained = |product: f64, squares: f64| {
             if squares > 1e-9 * standing.squares { product * product / squares / variance - 1.0 } else { 0.0 }
         };

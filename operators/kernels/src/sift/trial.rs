@@ -14,8 +14,10 @@ use super::{Pick, Reading, Sample, Term};
 use crate::moments::Moments;
 use crate::vectors::{add_scaled, dot};
 
-/// How often noise may pass each of the four kinds of test in a round: a line or a curve, prompt or not.
-const FALSE_ALARMS: f64 = 0.008;
+/// How often noise may pass each of the six kinds of test in a round: a line or a curve, and prompt, late or crossed.
+const FALSE_ALARMS: f64 = 0.004;
+/// The blocks predict each other, so their correlations are not quite independent, and t overstates by about this.
+const OVERSTATEMENT: f64 = 1.1;
 /// A bin's mean is shrunk as if it had this many more rows at 0.
 const SHRINKAGE: f64 = 8.0;
 /// A term that removes this share of the held-out error holds, even if it only varies from block to block.
@@ -38,12 +40,17 @@ struct Outcome {
     p_value: f64,
 }
 
-fn judge(sample: &Sample, residual: &[f64], predicted: &[f64]) -> Outcome {
+/// A curve can learn a block's own slope from the levels before and after it, so for one that slope is `detrended`.
+fn judge(sample: &Sample, residual: &[f64], predicted: &[f64], detrended: bool) -> Outcome {
     let (mut gain, mut local_gain, mut correlations) = (0.0, 0.0, Vec::new());
     for block in &sample.layout.blocks {
         let [mask, actual, predicted] =
             [&sample.layout.mask[..], residual, predicted].map(|values| &values[block.clone()]);
-        let within = |a: &[f64], b: &[f64]| dot(a, b) - dot(a, mask) * dot(b, mask) / dot(mask, mask);
+        let ramp = &sample.layout.ramps[block.clone()];
+        let along =
+            |a: &[f64], b: &[f64], direction: &[f64]| dot(a, direction) * dot(b, direction) / dot(direction, direction);
+        let within =
+            |a: &[f64], b: &[f64]| dot(a, b) - along(a, b, mask) - if detrended { along(a, b, ramp) } else { 0.0 };
         let (shared, own, theirs) = (within(actual, predicted), within(predicted, predicted), within(actual, actual));
         gain += 2.0 * dot(actual, predicted) - dot(predicted, predicted);
         local_gain += 2.0 * shared - own;
@@ -55,18 +62,14 @@ fn judge(sample: &Sample, residual: &[f64], predicted: &[f64]) -> Outcome {
     let p_value = StudentsT::new(0.0, 1.0, correlations.count as f64 - 1.0)
         .ok()
         .filter(|_| t.is_finite())
-        .map_or(1.0, |chance| chance.sf(t));
+        .map_or(1.0, |chance| chance.sf(t / OVERSTATEMENT));
     Outcome { gain, local_gain, p_value }
 }
 
 /// The columns in which the term is linear.
 fn lines(Term { reading, crossed }: Term, sample: &Sample) -> Vec<Vec<f64>> {
     match crossed {
-        Some(other) => vec![
-            sample.masked(sample.values(reading).iter().zip(sample.values(other)).map(|(a, b)| a * b)),
-            sample.column(reading),
-            sample.column(other),
-        ],
+        Some(other) => vec![sample.masked(sample.values(reading).iter().zip(sample.values(other)).map(|(a, b)| a * b))],
         // Beside the target's lags, a model also gets each input's previous value.
         None => (0..=usize::from(!sample.lags.is_empty()))
             .map(|more| sample.column(Reading { delay: reading.delay + more, ..reading }))
@@ -74,22 +77,33 @@ fn lines(Term { reading, crossed }: Term, sample: &Sample) -> Vec<Vec<f64>> {
     }
 }
 
-/// Returns the held-out predictions of the lines, and the residual that they leave when fitted to all blocks.
-fn fit_lines(lines: &[Vec<f64>], fit: &Fit) -> (Vec<f64>, Vec<f64>) {
-    let (mut held_out, mut rest) = (vec![0.0; fit.residual.len()], fit.residual.clone());
-    let mut directions: Vec<Vec<f64>> = Vec::new();
-    for line in lines {
-        let Some(direction) = new_direction(line.clone(), fit.basis.iter().chain(&directions)) else { continue };
-        let share = dot(&rest, &direction);
-        for block in &fit.sample.layout.blocks {
-            let inside = &direction[block.clone()];
-            let slope = (share - dot(&rest[block.clone()], inside)) / (1.0 - dot(inside, inside)).max(1e-6);
-            add_scaled(&mut held_out[block.clone()], slope, inside);
+/// A fit, and what one trial adds to it.
+struct Extension<'a> {
+    fit: &'a Fit<'a>,
+    directions: Vec<Vec<f64>>,
+    residual: Vec<f64>,
+}
+
+impl Extension<'_> {
+    /// Fits `lines` to the residual, and returns what they predict for each block from the others.
+    fn add_lines(&mut self, lines: &[Vec<f64>]) -> Vec<f64> {
+        let mut held_out = vec![0.0; self.residual.len()];
+        for line in lines {
+            let Some(direction) = new_direction(line.clone(), self.fit.basis.iter().chain(&self.directions)) else {
+                continue;
+            };
+            let share = dot(&self.residual, &direction);
+            for block in &self.fit.sample.layout.blocks {
+                let inside = &direction[block.clone()];
+                let slope =
+                    (share - dot(&self.residual[block.clone()], inside)) / (1.0 - dot(inside, inside)).max(1e-6);
+                add_scaled(&mut held_out[block.clone()], slope, inside);
+            }
+            add_scaled(&mut self.residual, -share, &direction);
+            self.directions.push(direction);
         }
-        add_scaled(&mut rest, -share, &direction);
-        directions.push(direction);
+        held_out
     }
-    (held_out, rest)
 }
 
 /// Returns the mean of `residual` in each row's bin: from the other blocks, and from all.
@@ -119,13 +133,25 @@ fn fit_curve(bins: &[u8], residual: &[f64], sample: &Sample) -> (Vec<f64>, Vec<f
 impl Trial {
     pub fn of(term: Term, fit: &Fit) -> Self {
         let sample = fit.sample;
-        let mut columns = lines(term, sample);
-        let (by_lines, rest) = fit_lines(&columns, fit);
+        let mut extension = Extension { fit, directions: Vec::new(), residual: fit.residual.clone() };
+        // A crossing must earn its place by what neither reading does alone, or one could ride in on the other.
+        for reading in term.readings().filter(|_| term.crossed.is_some()) {
+            extension.add_lines(&[sample.column(reading)]);
+            extension.add_lines(&[fit_curve(sample.bins(reading), &extension.residual, sample).1]);
+        }
+        let (mut columns, before) = (lines(term, sample), extension.residual.clone());
+        let mut held_out = extension.add_lines(&columns);
+        let straight = judge(sample, &before, &held_out, false);
         let bins = term
             .crossed
             .map_or_else(|| sample.bins(term.reading).to_vec(), |other| sample.crossed_bins(term.reading, other));
-        let (by_curve, curve) = fit_curve(&bins, &rest, sample);
-        let (straight, bent) = (judge(sample, &fit.residual, &by_lines), judge(sample, &rest, &by_curve));
+        let (by_curve, curve) = fit_curve(&bins, &extension.residual, sample);
+        let bent = judge(sample, &extension.residual, &by_curve, true);
+
+        // Undoing a spurious part of this same trial would pass those tests, so the whole must also follow the residual.
+        let mut p_value = straight.p_value.max(judge(sample, &fit.residual, &held_out, false).p_value);
+        add_scaled(&mut held_out, 1.0, &by_curve);
+        p_value = p_value.min(bent.p_value.max(judge(sample, &fit.residual, &held_out, true).p_value));
 
         let sensors = sample.sensors.len();
         let choices = if term.crossed.is_some() {
@@ -135,8 +161,7 @@ impl Trial {
         } else {
             sensors
         };
-        let holds = straight.p_value.min(bent.p_value) < FALSE_ALARMS / choices as f64
-            || straight.gain > DECISIVE * fit.squares();
+        let holds = p_value < FALSE_ALARMS / choices as f64 || straight.gain > DECISIVE * fit.squares();
         let worth = |outcome: &Outcome| outcome.gain.max(LOCAL_WORTH * outcome.local_gain).max(0.0);
         // A curve that is only chance would put noise in the residual, for another sensor to explain.
         let is_curved = bent.p_value < FALSE_ALARMS && worth(&bent) > 0.0;
