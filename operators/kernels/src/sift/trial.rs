@@ -42,28 +42,38 @@ struct Outcome {
 
 /// A curve can learn a block's own slope from the levels before and after it, so for one that slope is `detrended`.
 fn judge(sample: &Sample, residual: &[f64], predicted: &[f64], detrended: bool) -> Outcome {
-    let (mut gain, mut local_gain, mut correlations) = (0.0, 0.0, Vec::new());
+    let (mut gain, mut local_gain, mut local, mut plain) = (0.0, 0.0, Vec::new(), Vec::new());
     for block in &sample.layout.blocks {
-        let [mask, actual, predicted] =
-            [&sample.layout.mask[..], residual, predicted].map(|values| &values[block.clone()]);
-        let ramp = &sample.layout.ramps[block.clone()];
+        let [mask, ramp, actual, predicted] =
+            [&sample.layout.mask[..], &sample.layout.ramps, residual, predicted].map(|values| &values[block.clone()]);
         let along =
             |a: &[f64], b: &[f64], direction: &[f64]| dot(a, direction) * dot(b, direction) / dot(direction, direction);
-        let within =
-            |a: &[f64], b: &[f64]| dot(a, b) - along(a, b, mask) - if detrended { along(a, b, ramp) } else { 0.0 };
-        let (shared, own, theirs) = (within(actual, predicted), within(predicted, predicted), within(actual, actual));
-        gain += 2.0 * dot(actual, predicted) - dot(predicted, predicted);
-        local_gain += 2.0 * shared - own;
-        let varies = own > 1e-9 * dot(predicted, predicted) && theirs > 1e-9 * dot(actual, actual);
-        correlations.extend(varies.then(|| shared / (own * theirs).sqrt()));
+        let products = [(actual, predicted), (predicted, predicted), (actual, actual)].map(|(a, b)| {
+            let whole = dot(a, b);
+            (whole, whole - along(a, b, mask) - if detrended { along(a, b, ramp) } else { 0.0 })
+        });
+        let [(shared, local_shared), (own, local_own), (theirs, local_theirs)] = products;
+        gain += 2.0 * shared - own;
+        local_gain += 2.0 * local_shared - local_own;
+        if local_own > 1e-9 * own && local_theirs > 1e-9 * theirs {
+            local.push(local_shared / (local_own * local_theirs).sqrt());
+            plain.push(shared / (own * theirs).sqrt());
+        }
     }
-    let correlations = Moments::of(&correlations);
-    let t = correlations.mean * (correlations.count as f64).sqrt() / correlations.sample_deviation().max(1e-6);
-    let p_value = StudentsT::new(0.0, 1.0, correlations.count as f64 - 1.0)
+    // Within a block, a drifting target seems to return to the block's mean (Nickell's bias), which its lags would
+    // lend to any sensor fitted beside them. Plain correlations are free of that.
+    let p_value = p_value(&local).max(if sample.lags.is_empty() { 0.0 } else { p_value(&plain) });
+    Outcome { gain, local_gain, p_value }
+}
+
+/// One-sided, of a mean above 0.
+fn p_value(correlations: &[f64]) -> f64 {
+    let moments = Moments::of(correlations);
+    let t = moments.mean * (moments.count as f64).sqrt() / moments.sample_deviation().max(1e-6) / OVERSTATEMENT;
+    StudentsT::new(0.0, 1.0, moments.count as f64 - 1.0)
         .ok()
         .filter(|_| t.is_finite())
-        .map_or(1.0, |chance| chance.sf(t / OVERSTATEMENT));
-    Outcome { gain, local_gain, p_value }
+        .map_or(1.0, |chance| chance.sf(t))
 }
 
 /// The columns in which the term is linear.
@@ -137,7 +147,8 @@ impl Trial {
         // A crossing must earn its place by what neither reading does alone, or one could ride in on the other.
         for reading in term.readings().filter(|_| term.crossed.is_some()) {
             extension.add_lines(&[sample.column(reading)]);
-            extension.add_lines(&[fit_curve(sample.bins(reading), &extension.residual, sample).1]);
+            let (_, curve) = fit_curve(sample.bins(reading), &extension.residual, sample);
+            add_scaled(&mut extension.residual, -1.0, &curve);
         }
         let (mut columns, before) = (lines(term, sample), extension.residual.clone());
         let mut held_out = extension.add_lines(&columns);
