@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::reading::Reading;
+
 /// Finds the few sensors that predict a channel, and shows how well they do.
 #[derive(Parser)]
 #[command(name = "sensift", version)]
@@ -44,6 +46,27 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: GraphFormat,
     },
+    /// Show how data is read, and each column's health
+    #[command(after_help = "Example:\n  sensift inspect log.csv")]
+    Inspect {
+        /// The column to predict
+        #[arg(long, value_name = "COL")]
+        target: Option<String>,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Write data of any format as one Parquet file
+    #[command(after_help = "Example:\n  sensift convert log.csv log.parquet --missing -200")]
+    Convert {
+        /// How many threads compute [default: one for each core]
+        #[arg(long, value_name = "N")]
+        threads: Option<NonZeroUsize>,
+        #[command(flatten)]
+        reading: Reading,
+        /// The Parquet file to write, or replace
+        #[arg(help_heading = None::<&str>)]
+        out: String,
+    },
     /// List the operators, or describe one
     Operators(Operators),
 }
@@ -57,7 +80,7 @@ pub struct PipelineFile {
     pub settings: Vec<(String, String)>,
 }
 
-fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }
 
@@ -84,23 +107,6 @@ pub struct Running {
 /// What `select` and `rank` share.
 #[derive(Args)]
 pub struct Question {
-    /// A CSV or Parquet file, a folder of them, or a quoted glob
-    pub data: String,
-    /// The column that tells engines, devices or recordings apart, or `file`
-    #[arg(long, value_name = "COL")]
-    pub unit: Option<String>,
-    /// The time column [default: a timestamp column, or an increasing first column]
-    #[arg(long, value_name = "COL")]
-    pub time: Option<String>,
-    /// The sensors to consider [default: every other column of numbers]
-    #[arg(long, value_name = "GLOB,..", value_delimiter = ',')]
-    pub sensors: Vec<String>,
-    /// Columns to leave out
-    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
-    pub ignore: Vec<String>,
-    /// Numbers or words that stand for a missing value
-    #[arg(long, value_name = "VALUE,..", value_delimiter = ',', allow_hyphen_values = true)]
-    pub missing: Vec<String>,
     /// The selectors that rank the sensors
     #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "sift")]
     pub method: Vec<String>,
@@ -119,6 +125,8 @@ pub struct Question {
     /// The longest delay, in rows, at which a sensor may act [default: 32]
     #[arg(long, value_name = "N")]
     pub max_delay: Option<usize>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]
@@ -137,14 +145,14 @@ pub struct Select {
     /// The column to predict
     #[arg(long, value_name = "COL")]
     pub target: String,
-    #[command(flatten)]
-    pub question: Question,
     /// Sensors to keep whatever their rank
     #[arg(long, value_name = "COL,..", value_delimiter = ',')]
     pub require: Vec<String>,
     /// The most sensors to keep
     #[arg(long, value_name = "N")]
     pub max_sensors: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub question: Question,
     #[command(flatten)]
     pub running: Running,
 }

@@ -25,6 +25,19 @@ pub fn matching<'a>(kind: &str, pattern: &str, names: &[&'a str]) -> Result<Vec<
     if found.is_empty() { Err(unknown(kind, pattern, names.iter().copied())) } else { Ok(found) }
 }
 
+/// The command line cuts its lists at commas, which a name may hold too.
+fn rejoined(mut patterns: &[String], names: &[&str]) -> Vec<String> {
+    let most_parts = names.iter().map(|name| name.split(',').count()).max().unwrap_or(1);
+    let mut joined = Vec::new();
+    while !patterns.is_empty() {
+        let is_name = |&parts: &usize| names.contains(&patterns[..parts].join(",").as_str());
+        let parts = (2..=most_parts.min(patterns.len())).rev().find(is_name).unwrap_or(1);
+        joined.push(patterns[..parts].join(","));
+        patterns = &patterns[parts..];
+    }
+    joined
+}
+
 /// The names that match any of `patterns`, each once, in the order of the patterns.
 pub fn find_all<'a>(
     option: &'static str,
@@ -34,6 +47,7 @@ pub fn find_all<'a>(
     mistakes: &mut Mistakes,
 ) -> Vec<&'a str> {
     let mut seen = std::collections::HashSet::new();
+    let patterns = rejoined(patterns, names);
     let found = patterns.iter().filter_map(|pattern| mistakes.take(option, matching(kind, pattern, names)));
     found.flatten().filter(|name| seen.insert(*name)).collect()
 }

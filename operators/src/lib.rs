@@ -10,8 +10,14 @@ mod rank;
 mod shape;
 mod sources;
 mod workers;
+mod timeline;
 
 use sensift_runtime::Registry;
+
+/// The jobs behind the commands `inspect` and `convert`. Each wraps `read`, and is a pipeline's only node.
+pub fn file_jobs() -> Registry {
+    Registry::default().with::<sources::read::inspect::Inspect>().with::<sources::read::convert::Convert>()
+}
 
 /// Every operator that ships with sensift.
 pub fn registry() -> Registry {

@@ -13,7 +13,7 @@ mod threads;
 mod transform;
 
 pub use context::{Context, Observer};
-pub use data::{Batch, Run, Table, class_names, numbers};
+pub use data::{Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, numbers};
 pub use execute::{Finished, Settings, execute};
 pub use folder::RunFolder;
 pub use manifest::{InputFile, NodeRecord};

@@ -179,3 +179,21 @@ mod tests {
         assert_eq!(Metric::from_columns(2, find), Err("model"));
     }
 }
+
+record! {
+    /// What `inspect` finds in a column.
+    ColumnHealth as "health" {
+        column: String,
+        role: String,
+        holds: String,
+        lowest: Option<f64>,
+        highest: Option<f64>,
+        /// The range of a column that holds no numbers, in words.
+        extent: Option<String>,
+        /// The share of rows with no value.
+        missing: f64,
+        /// The lengths of the stretches in which the reading does not move, rising.
+        stuck: Vec<usize>,
+        sentinels: Vec<f64>,
+    }
+}

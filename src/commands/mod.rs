@@ -1,6 +1,8 @@
 //! Each command returns the text for stdout.
 
+pub mod convert;
 pub mod graph;
+pub mod inspect;
 pub mod operators;
 pub mod run;
 pub mod shortcuts;

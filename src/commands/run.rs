@@ -1,10 +1,12 @@
 //! Plans a pipeline file, and runs a plan into its folder.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use sensift_runtime::{Pipeline, Plan, Registry, RunFolder, Settings, Stop, execute};
+use sensift_runtime::{Finished, Pipeline, Plan, Registry, RunFolder, Settings, Stop, execute};
+use serde_json::{Value as Json, json};
 
 use super::WrongUsage;
 use crate::arguments::{PipelineFile, Running};
@@ -16,6 +18,33 @@ const MOST_THREADS: usize = 1024;
 pub fn plan(file: &PipelineFile, registry: &Registry) -> Result<Plan> {
     let pipeline = Pipeline::open(&file.pipeline).map_err(WrongUsage::from)?;
     Ok(file.settings.iter().fold(pipeline, |pipeline, (name, value)| pipeline.set(name, value)).plan(registry)?)
+}
+
+/// Plans a pipeline that a command put together.
+pub fn plan_document(document: Json, registry: &Registry) -> Result<Plan> {
+    // The user never saw this YAML, so its lines would mean nothing to them.
+    Pipeline::from_document(document)?.plan(registry).map_err(|found| {
+        let mut messages: Vec<String> = found.problems.into_iter().map(|problem| problem.message).collect();
+        messages.dedup();
+        WrongUsage::from(messages.join("\n"))
+    })
+}
+
+/// Runs one of the jobs that wrap `read`, with no run folder.
+pub fn run_job(op: &str, with: Json, outputs: Json, threads: Option<NonZeroUsize>) -> Result<Finished> {
+    let document = json!({ "nodes": { op: { "op": op, "with": with } }, "outputs": outputs });
+    let plan = plan_document(document, &sensift_operators::file_jobs())?;
+    let settings = Settings { threads: thread_count(threads), ..Settings::default() };
+    stop_on_interrupt(settings.stop.clone())?;
+    // The name of the only node would tell the user nothing.
+    execute(&plan, &settings, &Progress::new(1)).map_err(|error| match error.source() {
+        Some(_) => anyhow::anyhow!(error.chain().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ")),
+        None => error,
+    })
+}
+
+fn thread_count(wanted: Option<NonZeroUsize>) -> usize {
+    wanted.map_or_else(|| Settings::default().threads, usize::from).min(MOST_THREADS)
 }
 
 fn default_folder(name: &str) -> PathBuf {
@@ -53,7 +82,7 @@ pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     let folder = RunFolder::claim(&path, &plan).map_err(WrongUsage::from)?;
     let defaults = Settings::default();
     let settings = Settings {
-        threads: running.threads.map_or(defaults.threads, usize::from).min(MOST_THREADS),
+        threads: thread_count(running.threads),
         memory: running.memory.map_or_else(installed_memory, |size| size.as_u64()),
         ..defaults
     };

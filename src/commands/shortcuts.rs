@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sensift_runtime::{Entry, Family, Pipeline, Registry};
+use sensift_runtime::{Entry, Family, Registry};
 use sensift_schemas::unknown;
 use serde_json::{Map, Value as Json, json};
 
 use super::WrongUsage;
-use super::run::run;
+use super::run::{plan_document, run};
 use crate::arguments::{Question, Rank, Running, Select};
+use crate::reading::given;
 
 const FORECAST_LAGS: u16 = 3;
 
@@ -25,12 +26,7 @@ struct Draft {
 impl Draft {
     /// Options that are null or empty lists are left to their defaults.
     fn add(&mut self, name: &str, op: &str, from: Json, with: Json) {
-        let given = |fields: Json| -> Map<String, Json> {
-            let mut fields = fields.as_object().cloned().unwrap_or_default();
-            fields.retain(|_, value| ![Json::Null, json!([]), json!({})].contains(value));
-            fields
-        };
-        self.nodes.insert(name.into(), given(json!({ "op": op, "from": from, "with": given(with) })).into());
+        self.nodes.insert(name.into(), given(json!({ "op": op, "from": from, "with": given(with) })));
     }
 
     fn prepare(&mut self, name: &'static str, op: &str, with: Json) {
@@ -40,12 +36,15 @@ impl Draft {
 
     /// As far as the rankings. `split` has the options that hold rows out.
     fn ranking(question: &Question, target: Option<&str>, mut split: Json, registry: &Registry) -> Result<Self> {
-        let Question { data, unit, time, sensors, ignore, missing, task, regimes, horizon, max_delay, .. } = question;
-        let sensors = if sensors.is_empty() { Vec::new() } else { [&sensors[..], regimes].concat() };
-        let stem = Path::new(data).file_stem().unwrap_or_default().to_string_lossy();
+        let Question { reading, task, regimes, horizon, max_delay, .. } = question;
+        let stem = Path::new(&reading.data).file_stem().unwrap_or_default().to_string_lossy();
         let name = [&stem, target.unwrap_or_default()].join(" ").trim().to_owned();
         let mut draft = Self { name, nodes: Map::new(), outputs: Map::new(), data: "log" };
-        let read = json!({ "path": data, "target": target, "task": task, "unit": unit, "time": time, "sensors": sensors, "ignore": ignore, "missing": missing });
+        let mut read = reading.options();
+        (read["target"], read["task"], read["sentinels"]) = (json!(target), json!(task), json!("stop"));
+        if !reading.sensors.is_empty() {
+            read["sensors"] = [&reading.sensors[..], regimes].concat().into();
+        }
         draft.add("log", "read", Json::Null, read);
         if *horizon > 0 {
             split["horizon"] = (*horizon).into();
@@ -77,15 +76,8 @@ impl Draft {
     }
 
     fn run(self, running: &Running, registry: &Registry) -> Result<String> {
-        let pipeline =
-            Pipeline::from_document(json!({ "name": self.name, "nodes": self.nodes, "outputs": self.outputs }))?;
-        // The user never saw this YAML, so its lines would mean nothing to them.
-        let plan = pipeline.plan(registry).map_err(|found| {
-            let mut messages: Vec<String> = found.problems.into_iter().map(|problem| problem.message).collect();
-            messages.dedup();
-            WrongUsage::from(messages.join("\n"))
-        })?;
-        run(plan, running)
+        let document = json!({ "name": self.name, "nodes": self.nodes, "outputs": self.outputs });
+        run(plan_document(document, registry)?, running)
     }
 }
 

@@ -7,6 +7,8 @@ use anyhow::Result;
 use sensift_runtime::{Finished, Kind};
 use sensift_schemas::{Metric, Ranking, Record, Selection, Split};
 
+pub use tables::render;
+
 /// The results that the summary speaks of.
 struct Results {
     rankings: Vec<Ranking>,
@@ -46,7 +48,7 @@ impl Results {
 }
 
 /// Four significant digits.
-fn figure(value: f64) -> String {
+pub fn figure(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
         size if !(1e-4..1e7).contains(&size) => format!("{value:.3e}"),

@@ -8,7 +8,7 @@ use super::{Results, figure};
 const MOST_SENSORS: usize = 12;
 
 /// The first `text_columns` are aligned left.
-fn render(title: &str, header: Vec<&str>, rows: impl Iterator<Item = Vec<String>>, text_columns: usize) -> String {
+pub fn render(title: &str, header: Vec<&str>, rows: impl Iterator<Item = Vec<String>>, text_columns: usize) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
     table.column_iter_mut().skip(text_columns).for_each(|column| column.set_cell_alignment(CellAlignment::Right));

@@ -1,22 +1,18 @@
-//! Every call to DataFusion.
+//! Scans a Parquet file with DataFusion.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use arrow::array::RecordBatch;
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
-use datafusion::datasource::file_format::FileFormat;
-use datafusion::datasource::file_format::csv::CsvFormat;
 use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::{ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionConfig;
 use futures::StreamExt;
-
-use crate::text::Dialect;
 
 /// One file's scan. It runs on whichever thread asks for the next batch, so it needs no threads of its own.
 pub(crate) struct Scan {
@@ -27,14 +23,8 @@ pub(crate) struct Scan {
 }
 
 impl Scan {
-    /// A file with no dialect is Parquet.
-    pub fn new(path: &Path, dialect: Option<Dialect>, batch_rows: usize) -> Result<Self> {
-        let format: Arc<dyn FileFormat> = match dialect {
-            Some(Dialect { separator }) => {
-                Arc::new(CsvFormat::default().with_has_header(true).with_delimiter(separator))
-            }
-            None => Arc::new(ParquetFormat::default().with_force_view_types(false)),
-        };
+    pub fn new(path: &Path, batch_rows: usize) -> Result<Self> {
+        let format = Arc::new(ParquetFormat::default().with_force_view_types(false));
         // One partition keeps the rows in the file's order.
         let config =
             SessionConfig::new().with_target_partitions(1).with_batch_size(batch_rows).with_collect_statistics(false);
@@ -54,13 +44,12 @@ impl Scan {
     /// The columns of `schema` at the rising `positions`.
     pub fn batches(
         self,
-        schema: Schema,
+        schema: SchemaRef,
         positions: Vec<usize>,
     ) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
         let Self { runtime, session, url, options } = self;
-        let table = ListingTable::try_new(
-            ListingTableConfig::new(url).with_listing_options(options).with_schema(Arc::new(schema)),
-        )?;
+        let table =
+            ListingTable::try_new(ListingTableConfig::new(url).with_listing_options(options).with_schema(schema))?;
         let mut stream = runtime.block_on(async {
             let plan = table.scan(&session, Some(&positions), &[], None).await?;
             execute_stream(plan, session.task_ctx())

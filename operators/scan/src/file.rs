@@ -1,119 +1,226 @@
-//! One data file.
+//! One data file, whatever its format.
 
 use std::collections::HashSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{DataType, Schema};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::Float64Type;
+use sensift_schemas::quoted_list;
 
-use crate::cells::{BadCell, Missing, convert, usable_type};
-use crate::engine::Scan;
-use crate::text::Dialect;
+use crate::Overrides;
+use crate::cells::{Builder, Field, Kind, Profile, Request, describe};
+use crate::damage::contained;
+use crate::format::{self, Contents, Opened};
+use crate::stored;
+use crate::text::TextChunk;
 
-const PARQUET_MAGIC: &[u8] = b"PAR1";
-
-/// A column, and the type to read it as: `Float64`, a timestamp, `Boolean` or `Utf8`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Field {
-    pub name: String,
-    pub data_type: DataType,
-}
+/// How much is read at a time while a column's kind is still open.
+const SURVEYED: ChunkSize = ChunkSize { bytes: 1 << 18, rows: 1024 };
 
 pub struct DataFile {
-    path: PathBuf,
-    /// None for Parquet.
-    dialect: Option<Dialect>,
-    stored: Schema,
-    missing: Missing,
+    pub path: PathBuf,
+    opened: Opened,
+    overrides: Overrides,
     /// The columns that can be read.
     pub fields: Vec<Field>,
 }
 
+/// Text is cut by bytes, and Parquet by rows.
+#[derive(Clone, Copy)]
+pub struct ChunkSize {
+    pub bytes: usize,
+    pub rows: usize,
+}
+
 /// Rows as the file stores them. Decoding is apart from scanning, so that chunks can be decoded side by side.
-pub struct Chunk {
-    stored: RecordBatch,
-    first_row: usize,
+pub struct Chunk(Piece);
+
+enum Piece {
+    Text(TextChunk),
+    Stored { batch: RecordBatch, first_row: usize },
 }
 
-impl DataFile {
-    /// Reads only as much as shows the columns. `separator` overrides the guess for a text file.
-    pub fn open(path: &Path, separator: Option<u8>, missing: &Missing) -> Result<Self> {
-        let describe = || {
-            let mut magic = Vec::new();
-            std::fs::File::open(path)?.take(PARQUET_MAGIC.len() as u64).read_to_end(&mut magic)?;
-            let (dialect, stored, fields);
-            if magic == PARQUET_MAGIC || path.extension().is_some_and(|extension| extension == "parquet") {
-                dialect = None;
-                stored = Scan::new(path, None, 1)?.stored_schema()?.as_ref().clone();
-                let usable = |field: &arrow::datatypes::FieldRef| {
-                    Some(Field { name: field.name().clone(), data_type: usable_type(field.data_type())? })
-                };
-                fields = stored.fields().iter().filter_map(usable).collect::<Vec<_>>();
-            } else {
-                let found = separator.map_or_else(|| Dialect::sniff(path), |separator| Ok(Dialect { separator }))?;
-                (dialect, fields) = (Some(found), found.fields(path, missing)?);
-                let as_text = |field: &Field| arrow::datatypes::Field::new(&field.name, DataType::Utf8, true);
-                stored = Schema::new(fields.iter().map(as_text).collect::<Vec<_>>());
-            }
-            let mut names = HashSet::new();
-            for Field { name, .. } in &fields {
-                ensure!(names.insert(name), "two columns are named `{name}`");
-            }
-            Ok(Self { path: path.to_owned(), dialect, stored, missing: missing.clone(), fields })
-        };
-        describe().with_context(|| cannot_read(path))
-    }
-
-    /// The `wanted` columns, in the order of the file's rows.
-    pub fn scan<'a>(
-        &'a self,
-        wanted: &[Field],
-        batch_rows: usize,
-    ) -> Result<Box<dyn Iterator<Item = Result<Chunk>> + Send + 'a>> {
-        let start = || {
-            let position = |Field { name, .. }: &Field| {
-                self.stored.index_of(name).map_err(|_| anyhow!("it has no column `{name}`"))
-            };
-            let mut positions = wanted.iter().map(position).collect::<Result<Vec<_>>>()?;
-            positions.sort_unstable();
-            Scan::new(&self.path, self.dialect, batch_rows)?.batches(self.stored.clone(), positions)
-        };
-        let mut rows = 0;
-        let number = move |stored: Result<RecordBatch>| {
-            let explain = |error| {
-                self.dialect.and_then(|dialect| dialect.find_damage(&self.path)).map_or(error, anyhow::Error::msg)
-            };
-            let stored = stored.map_err(explain).with_context(|| cannot_read(&self.path))?;
-            let first_row = rows;
-            rows += stored.num_rows();
-            Ok(Chunk { stored, first_row })
-        };
-        Ok(Box::new(start().with_context(|| cannot_read(&self.path))?.map(number)))
-    }
-
-    /// An array for each of the `wanted` columns that the chunk was scanned for.
-    pub fn decode(&self, chunk: &Chunk, wanted: &[Field]) -> Result<Vec<ArrayRef>> {
-        let column = |Field { name, data_type }: &Field| {
-            let stored =
-                chunk.stored.column_by_name(name).with_context(|| format!("column `{name}` was not scanned"))?;
-            convert(stored, data_type, &self.missing).map_err(|BadCell { row, complaint }| {
-                anyhow!("{}, column `{name}`: {complaint}", self.locate(chunk.first_row + row))
-            })
-        };
-        wanted.iter().map(column).collect()
-    }
-
-    /// Names the file, and the line or row in it.
-    pub fn locate(&self, row: usize) -> String {
-        match self.dialect.and_then(|dialect| dialect.line_of(&self.path, row)) {
-            Some(line) => format!("{}, line {line}", self.path.display()),
-            None => format!("{}, row {row}", self.path.display()),
-        }
-    }
+pub struct Decoded {
+    pub columns: Vec<ArrayRef>,
+    pub rows: usize,
+    /// What was odd about the end of the file.
+    pub note: Option<String>,
 }
+
+pub type Chunks<'a> = Box<dyn Iterator<Item = Result<Chunk>> + Send + 'a>;
 
 fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
+}
+
+impl DataFile {
+    /// Reads only as much as shows the columns.
+    pub fn open(path: &Path, overrides: &Overrides) -> Result<Self> {
+        let opened = format::open(path, overrides).with_context(|| cannot_read(path))?;
+        let mut file = Self { path: path.into(), opened, overrides: overrides.clone(), fields: Vec::new() };
+        if let Contents::Stored(table) = &file.opened.contents {
+            let mut unreadable = Vec::new();
+            for column in table.schema.fields() {
+                match stored::field(column.name(), column.data_type()) {
+                    Some(field) => file.fields.push(field),
+                    None => unreadable.push(column.name()),
+                }
+            }
+            let note = format!("Left out for holding lists, records or bytes: {}.", quoted_list(&unreadable));
+            file.opened.notes.extend((!unreadable.is_empty()).then_some(note));
+            let spelt = file.fields.iter().filter(|field| field.kind == Kind::Text);
+            file.opened.profiles = spelt.map(|field| (field.name.clone(), Profile::new(&field.name))).collect();
+            file.profile_further(|_| true, 1)?;
+        }
+        file.judge();
+        let mut names = HashSet::new();
+        for Field { name, .. } in &file.fields {
+            ensure!(
+                names.insert(name),
+                "{}: two columns are named `{name}`; a text file can be given other `names` (--names)",
+                cannot_read(path)
+            );
+        }
+        Ok(file)
+    }
+
+    /// Sets the fields from the profiles.
+    fn judge(&mut self) {
+        let Opened { contents, profiles, .. } = &self.opened;
+        let trusts_comma = matches!(contents, Contents::Text(table) if table.suggests_decimal_commas());
+        let judged = describe(profiles, self.overrides.decimal, trusts_comma);
+        if matches!(contents, Contents::Text(_)) {
+            self.fields = judged;
+            return;
+        }
+        for (judged, (_, profile)) in judged.into_iter().zip(profiles) {
+            // Whoever stored whole numbers as text meant them as names.
+            let is_names = judged.kind == Kind::Number && profile.has_only_whole_numbers();
+            if let Some(field) = self.fields.iter_mut().find(|field| field.name == judged.name) {
+                *field = if is_names { Field::typed(&judged.name, Kind::Text) } else { judged };
+            }
+        }
+    }
+
+    /// Reads up to `most_chunks`, for as long as a wanted column is open.
+    fn profile_further(&mut self, is_wanted: impl Fn(&str) -> bool, most_chunks: usize) -> Result<()> {
+        let mut profiles = self.opened.profiles.clone();
+        let mut open: Vec<_> = profiles.iter_mut().filter(|(name, it)| it.is_open() && is_wanted(name)).collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let requests: Vec<Request> = open.iter().map(|(name, _)| Request::new(name, Kind::Text)).collect();
+        for chunk in self.scan(&requests, SURVEYED)?.take(most_chunks) {
+            for ((_, profile), cells) in open.iter_mut().zip(self.decode(&chunk?, &requests)?.columns) {
+                let cells = cells.as_string::<i32>().iter().flatten();
+                cells.for_each(|cell| profile.add(cell.as_bytes(), &self.overrides.missing));
+            }
+            if open.iter().all(|(_, profile)| !profile.is_open()) {
+                break;
+            }
+        }
+        self.opened.profiles = profiles;
+        Ok(())
+    }
+
+    /// Reads on wherever the first rows leave a wanted column open: it was empty, or its dates fit two orders.
+    pub fn survey(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        if !matches!(&self.opened.contents, Contents::Text(table) if table.is_sampled_whole) {
+            self.profile_further(is_wanted, usize::MAX)?;
+            self.judge();
+        }
+        Ok(())
+    }
+
+    /// Whether the column has neither a name nor, as far as is known, a value.
+    pub fn is_filler(&self, field: &Field) -> bool {
+        field.kind == Kind::Blank
+            && matches!(&self.opened.contents, Contents::Text(table) if table.unnamed.contains(&field.name))
+    }
+
+    /// The first number of a column. A typed file has to be read for it.
+    pub fn first_number(&self, field: &Field) -> Result<Option<f64>> {
+        if !field.is_typed || field.kind != Kind::Number {
+            return Ok(field.first_number);
+        }
+        let requests = [Request::new(&field.name, Kind::Number)];
+        let Some(chunk) = self.scan(&requests, SURVEYED)?.next() else { return Ok(None) };
+        let numbers = self.decode(&chunk?, &requests)?.columns.remove(0);
+        Ok(numbers.as_primitive::<Float64Type>().values().iter().copied().find(|number| !number.is_nan()))
+    }
+
+    fn position(&self, name: &str) -> Result<usize> {
+        self.fields.iter().position(|field| field.name == name).ok_or_else(|| {
+            anyhow!(
+                "{}: it has no column `{name}`; to do without it, list it under `ignore` (--ignore)",
+                cannot_read(&self.path)
+            )
+        })
+    }
+
+    /// The rows in the file's order. Of a typed file, only the requested columns are read.
+    pub fn scan(&self, requests: &[Request], size: ChunkSize) -> Result<Chunks<'_>> {
+        requests.iter().try_for_each(|request| self.position(&request.name).map(drop))?;
+        let start = || -> Result<Box<dyn Iterator<Item = Result<Piece>> + Send>> {
+            let table = match &self.opened.contents {
+                Contents::Text(table) => return Ok(Box::new(table.chunks(size.bytes)?.map(|it| it.map(Piece::Text)))),
+                Contents::Stored(table) => table,
+            };
+            let names = requests.iter().map(|request| request.name.as_str());
+            let (mut batches, mut rows) = (Some(contained(|| table.batches(names, size.rows))?), 0);
+            Ok(Box::new(std::iter::from_fn(move || {
+                let next = contained(|| batches.as_mut().and_then(Iterator::next).transpose()).transpose()?;
+                batches.take_if(|_| next.is_err());
+                Some(next.map(|batch| {
+                    rows += batch.num_rows();
+                    Piece::Stored { first_row: rows - batch.num_rows(), batch }
+                }))
+            })))
+        };
+        let pieces = start().with_context(|| cannot_read(&self.path))?;
+        Ok(Box::new(pieces.map(|piece| piece.map(Chunk).with_context(|| cannot_read(&self.path)))))
+    }
+
+    /// An array for each of the `requests` that the chunk was scanned for.
+    pub fn decode(&self, chunk: &Chunk, requests: &[Request]) -> Result<Decoded> {
+        let (missing, line) = (&self.overrides.missing, self.opened.line);
+        let positions = requests.iter().map(|request| self.position(&request.name)).collect::<Result<Vec<_>>>()?;
+        let wanted =
+            positions.into_iter().zip(requests).map(|(position, request)| (position, request, &self.fields[position]));
+        let fault = |number: usize, problem: String| anyhow!("{}, {line} {number}{problem}", self.path.display());
+        match (&chunk.0, &self.opened.contents) {
+            (Piece::Text(chunk), Contents::Text(table)) => {
+                let most_rows = chunk.lines.min(chunk.text.len() / self.fields.len().max(1)) + 1;
+                let mut builders: Vec<_> = wanted
+                    .map(|(position, request, field)| (position, Builder::new(request, field, missing, most_rows)))
+                    .collect();
+                let (rows, end) =
+                    table.decode(chunk, &mut builders, missing).map_err(|(number, problem)| fault(number, problem))?;
+                let note = end.map(|(number, ending)| ending.note(&format!("{line} {number}")));
+                Ok(Decoded { columns: builders.into_iter().map(|(_, builder)| builder.finish()).collect(), rows, note })
+            }
+            (Piece::Stored { batch, first_row }, _) => {
+                let column = |(_, request, field): (usize, &Request, &Field)| {
+                    let array = batch.column_by_name(&request.name).context("a column was not scanned")?;
+                    contained(|| stored::convert(array, request, field, missing))
+                        .with_context(|| cannot_read(&self.path))?
+                        .map_err(|(row, complaint)| fault(first_row + row + 1, format!(", {complaint}")))
+                };
+                Ok(Decoded { columns: wanted.map(column).collect::<Result<_>>()?, rows: batch.num_rows(), note: None })
+            }
+            (Piece::Text(_), Contents::Stored(_)) => Err(anyhow!("the chunk is of another file")),
+        }
+    }
+
+    /// How the file is read, as a phrase.
+    pub fn description(&self) -> String {
+        let has_commas = self.fields.iter().any(Field::has_decimal_commas);
+        format!("{}{}", self.opened.description, if has_commas { " and decimal commas" } else { "" })
+    }
+
+    /// What was skipped or left out on opening it.
+    pub fn notes(&self) -> &[String] {
+        &self.opened.notes
+    }
 }

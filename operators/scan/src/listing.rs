@@ -4,21 +4,29 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-const EXTENSIONS: [&str; 4] = ["parquet", "pq", "csv", "tsv"];
+const EXTENSIONS: [&str; 11] =
+    ["parquet", "pq", "csv", "tsv", "xlsx", "xlsm", "jsonl", "ndjson", "arrow", "feather", "ipc"];
+/// These are as often notes beside the data, so they count only in a folder that has nothing else.
+const DOUBTFUL_EXTENSIONS: [&str; 4] = ["txt", "dat", "lvm", "log"];
+/// Also the end of a loop of links.
+const MOST_FOLDER_DEPTH: usize = 32;
 
 /// In the order that a person would put them, with `part-2` before `part-10`.
 pub fn find_files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     if path.exists() {
-        collect(path, &mut files)?;
-        ensure!(!files.is_empty(), "{} holds no CSV or Parquet file", path.display());
+        collect(path, &EXTENSIONS, 0, &mut files)?;
+        if files.is_empty() {
+            collect(path, &DOUBTFUL_EXTENSIONS, 0, &mut files)?;
+        }
+        ensure!(!files.is_empty(), "{} holds no data file; a glob can name files of any extension", path.display());
     } else {
         // The part that exists is no pattern, whatever brackets its names have.
         let folder = path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new(""));
         let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path.strip_prefix(folder)?);
         let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
         for found in glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten() {
-            collect(&found?, &mut files)?;
+            collect(&found?, &EXTENSIONS, 0, &mut files)?;
         }
         ensure!(!files.is_empty(), "there is no file at {}", path.display());
     }
@@ -27,20 +35,22 @@ pub fn find_files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn collect(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+fn collect(path: &Path, extensions: &[&str], depth: usize, files: &mut Vec<PathBuf>) -> Result<()> {
     if !path.is_dir() {
         files.push(path.to_owned());
         return Ok(());
     }
+    ensure!(depth <= MOST_FOLDER_DEPTH, "{} lies deeper than the limit of {MOST_FOLDER_DEPTH} folders", path.display());
     for entry in path.read_dir().with_context(|| format!("cannot open {}", path.display()))? {
         let path = entry?.path();
         // Archives keep their bookkeeping under such names, and a run's tables are results rather than readings.
-        let is_hidden = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(['.', '_']));
+        let is_hidden = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(['.', '_', '~']));
         let is_run = path.join("run.json").exists() && path.join("pipeline.yaml").exists();
+        let name = path.to_string_lossy().to_lowercase();
         let is_data =
-            path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)));
+            name.trim_end_matches(".gz").rsplit_once('.').is_some_and(|(_, found)| extensions.contains(&found));
         if !is_hidden && !is_run && (is_data || path.is_dir()) {
-            collect(&path, files)?;
+            collect(&path, extensions, depth + 1, files)?;
         }
     }
     Ok(())

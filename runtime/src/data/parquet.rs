@@ -8,14 +8,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use arrow::datatypes::{DataType, Field, Float64Type};
+use arrow::datatypes::{DataType, Field, Float64Type, SchemaRef};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use sensift_schemas::{Column, Role, Split};
+use parquet::file::writer::SerializedFileWriter;
+use sensift_schemas::{Column, Role, Schema, Split};
 
 use super::{Batch, Table, class_names};
+use crate::Context;
 use crate::threads::Threads;
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
@@ -49,19 +51,7 @@ impl Table {
     /// Encodes row groups side by side, and writes them in order.
     pub(crate) fn write_parquet(&self, path: &Path, threads: &Threads) -> Result<()> {
         let table = self.retain_columns(|column| column.role != Role::Internal);
-        let fields =
-            table.schema().columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
-        let schema = Arc::new(arrow::datatypes::Schema::new(fields.collect::<Vec<_>>()));
-        let mut properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_statistics_enabled(EnabledStatistics::Chunk);
-        // Measured values seldom repeat, and trying a dictionary on them takes most of the time of writing.
-        for field in schema.fields().iter().filter(|field| field.data_type().is_primitive()) {
-            properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), false);
-        }
-        let writer = ArrowWriter::try_new(File::create(path)?, schema.clone(), Some(properties.build()))?;
-        let (mut file, factory) = writer.into_serialized_writer()?;
-
+        let (mut file, encoder) = ParquetFile::create(path, table.schema())?;
         let mut groups: Vec<Vec<&Batch>> = Vec::new();
         let mut rows = ROW_GROUP_ROWS;
         for batch in table.batches() {
@@ -72,25 +62,73 @@ impl Table {
             rows += batch.len();
             groups.last_mut().into_iter().for_each(|group| group.push(batch));
         }
-        let encode = |(index, group): (usize, Vec<&Batch>)| {
-            let mut writers = factory.create_column_writers(index)?;
-            for batch in group {
-                let mut writers = writers.iter_mut();
-                for (field, array) in schema.fields().iter().zip(&batch.columns) {
-                    for (leaf, writer) in compute_leaves(field, &nan_to_null(array))?.iter().zip(&mut writers) {
-                        writer.write(leaf)?;
-                    }
+        let encode = |group: Vec<&Batch>| encoder.encode(group.iter().map(|batch| &batch.columns[..]));
+        threads.stream(groups.into_iter(), encode, |group| file.append(group))?;
+        file.close()
+    }
+}
+
+impl Context<'_> {
+    pub fn write_parquet(&self, table: &Table, path: &Path) -> Result<()> {
+        table.write_parquet(path, &self.resources.threads)
+    }
+}
+
+/// A file being written, one row group after another.
+pub struct ParquetFile(SerializedFileWriter<File>);
+
+/// Makes the row groups of one file, on any thread.
+pub struct ParquetEncoder {
+    schema: SchemaRef,
+    factory: ArrowRowGroupWriterFactory,
+}
+
+pub struct RowGroup(Vec<ArrowColumnChunk>);
+
+impl ParquetFile {
+    pub fn create(path: &Path, schema: &Schema) -> Result<(Self, ParquetEncoder)> {
+        let fields = schema.columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
+        let schema = Arc::new(arrow::datatypes::Schema::new(fields.collect::<Vec<_>>()));
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::Chunk);
+        // Measured values seldom repeat, and trying a dictionary on them takes most of the time of writing.
+        for field in schema.fields().iter().filter(|field| field.data_type().is_primitive()) {
+            properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), false);
+        }
+        let writer = ArrowWriter::try_new(File::create(path)?, schema.clone(), Some(properties.build()))?;
+        let (file, factory) = writer.into_serialized_writer()?;
+        Ok((Self(file), ParquetEncoder { schema, factory }))
+    }
+
+    pub fn append(&mut self, RowGroup(chunks): RowGroup) -> Result<()> {
+        if chunks.first().is_some_and(|chunk| chunk.close().rows_written > 0) {
+            let mut group = self.0.next_row_group()?;
+            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+            group.close()?;
+        }
+        Ok(())
+    }
+
+    pub fn close(self) -> Result<()> {
+        Ok(self.0.close().map(drop)?)
+    }
+}
+
+impl ParquetEncoder {
+    /// Each batch is its columns.
+    pub fn encode<'a>(&self, batches: impl IntoIterator<Item = &'a [ArrayRef]>) -> Result<RowGroup> {
+        // Only encryption needs the group's true index.
+        let mut writers = self.factory.create_column_writers(0)?;
+        for columns in batches {
+            let mut writers = writers.iter_mut();
+            for (field, array) in self.schema.fields().iter().zip(columns) {
+                for (leaf, writer) in compute_leaves(field, &nan_to_null(array))?.iter().zip(&mut writers) {
+                    writer.write(leaf)?;
                 }
             }
-            Ok(writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<Vec<_>, _>>()?)
-        };
-        threads.stream(groups.into_iter().enumerate(), encode, |chunks| {
-            let mut group = file.next_row_group()?;
-            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
-            Ok(group.close().map(drop)?)
-        })?;
-        file.close()?;
-        Ok(())
+        }
+        Ok(RowGroup(writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<_, _>>()?))
     }
 }
 

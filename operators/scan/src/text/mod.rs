@@ -1,0 +1,16 @@
+//! Tables written as lines of text.
+
+mod chunks;
+mod dialect;
+mod header;
+mod names;
+mod records;
+mod rows;
+mod sample;
+mod source;
+mod table;
+
+pub(crate) use chunks::TextChunk;
+pub(crate) use rows::Ending;
+pub(crate) use source::Source;
+pub(crate) use table::TextTable;
