@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import agreement, drift, first_paper, remaining_life, second_paper
+from . import agreement, drift, first_paper, reading, remaining_life, second_paper
 from .measuring import SHARED_DATA, Sensift
 
 # Each with whether it needs the real data.
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "first-paper": (first_paper.main, False),
     "second-paper": (second_paper.main, True),
     "agreement": (agreement.main, False),
+    "convert": (reading.main, False),
     "life-folds": (remaining_life.on_folds, True),
     "life-test": (remaining_life.on_test_engines, True),
     "drift-folds": (drift.on_forward_folds, True),

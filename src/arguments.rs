@@ -107,6 +107,9 @@ pub struct Running {
 /// What `select` and `rank` share.
 #[derive(Args)]
 pub struct Question {
+    /// For one reading a row: the columns that tell series apart. The target is then a series
+    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
+    pub pivot: Vec<String>,
     /// The selectors that rank the sensors
     #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "sift")]
     pub method: Vec<String>,

@@ -50,7 +50,7 @@ struct Guesses {
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<String>,
     /// What a time column of numbers counts
-    #[arg(long, value_name = "UNIT", value_parser = ["s", "ms", "us", "ns", "excel", "plain"])]
+    #[arg(long, value_name = "UNIT", value_parser = ["s", "ms", "us", "ns", "excel", "digits", "plain"])]
     time_unit: Option<String>,
     /// The zone of times that state none, such as Europe/Berlin or +01:00
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]

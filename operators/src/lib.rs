@@ -9,8 +9,8 @@ mod prepare;
 mod rank;
 mod shape;
 mod sources;
-mod workers;
 mod timeline;
+mod workers;
 
 use sensift_runtime::Registry;
 
@@ -26,6 +26,10 @@ pub fn registry() -> Registry {
         .with::<sources::cmapss::Cmapss>()
         .with::<sources::simulate::Simulate>()
         .with::<shape::split::SplitRows>()
+        .with::<shape::pivot::Pivot>()
+        .with::<shape::resample::Resample>()
+        .with::<shape::align::Align>()
+        .with::<shape::sql::Sql>()
         .with::<prepare::impute::Impute>()
         .with::<prepare::drop_constant::DropConstant>()
         .with::<prepare::lag::Lag>()

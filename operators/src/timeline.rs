@@ -5,15 +5,17 @@ use std::ops::Range;
 use anyhow::{Context as _, Result};
 use arrow::datatypes::{DataType, TimeUnit};
 use schemars::JsonSchema;
-use sensift_runtime::{Run, Table};
-use sensift_schemas::{Column, Role, Schema, Split};
+use sensift_runtime::{Context, Run, Table};
+use sensift_schemas::{Column, Role, Split};
 use serde::{Deserialize, Serialize};
 
 use crate::sources::target::times;
 
 /// With their seconds.
 const UNITS: [(&str, f64); 6] = [("d", 86_400.0), ("h", 3600.0), ("min", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6)];
-const GAP_IN_STEPS: f64 = 10.0;
+/// Not a whole number, so that rounding never decides whether a step of an even clock is a gap.
+const GAP_IN_STEPS: f64 = 10.5;
+const MOST_GRID_CELLS: f64 = 1e9;
 /// So that a unit of a few rows still shows its rate.
 const FEWEST_STEPS: usize = 4;
 
@@ -75,12 +77,8 @@ impl Span {
     }
 }
 
-pub fn time_column(schema: &Schema) -> Result<&Column, String> {
-    schema.first(Role::Time).ok_or_else(|| "the data has no time column; name one with `time` where it is read".into())
-}
-
 /// The rows of each unit.
-pub fn unit_rows(table: &Table) -> Vec<Range<usize>> {
+fn unit_rows(table: &Table) -> Vec<Range<usize>> {
     let runs = table.runs();
     runs.chunk_by(|a, b| a.unit == b.unit).map(|unit| unit[0].rows.start..unit[unit.len() - 1].rows.end).collect()
 }
@@ -94,15 +92,16 @@ pub struct Timeline {
 
 /// What is saved with a run.
 #[derive(Serialize)]
-pub struct Gap {
+struct Gap {
     /// A longer step starts a segment: in seconds for timestamps, and otherwise in the time's own unit.
     gap: Option<f64>,
 }
 
 impl Timeline {
     pub fn of(table: &Table) -> Result<Self> {
-        let column = time_column(table.schema()).map_err(anyhow::Error::msg)?.clone();
-        Ok(Self { column, ticks: times(table)?.context("the data has no time column")?, units: unit_rows(table) })
+        let found = table.schema().first(Role::Time).cloned().zip(times(table)?);
+        let (column, ticks) = found.context("the data has no time column; name one with `time` where it is read")?;
+        Ok(Self { column, ticks, units: unit_rows(table) })
     }
 
     /// Each row of `rows` that has a time, with the step from the last that had one.
@@ -122,10 +121,10 @@ impl Timeline {
         Ok(())
     }
 
-    /// Ten times the step that 95% of steps stay within, and up to twenty where rows come in bursts.
+    /// About ten times the step that 95% of steps stay within, and up to twice that where rows come in bursts.
     ///
     /// It reads times alone, and only in the first half of each unit, which no usual split by time holds out.
-    pub fn learn_gap(&self) -> f64 {
+    fn learn_gap(&self) -> f64 {
         let early = |unit: &Range<usize>| self.steps(unit.clone()).take((unit.len() / 2).max(FEWEST_STEPS));
         let mut steps: Vec<f64> =
             self.units.iter().flat_map(early).map(|(_, step)| step).filter(|step| *step > 0.0).collect();
@@ -137,7 +136,7 @@ impl Timeline {
 
     /// A segment ends where the clock goes back, or at a step above `gap`. A learned gap does not cut a logger that
     /// has slowed down into single rows: a long step is no gap if the one before it was about as long.
-    pub fn segments(&self, gap: f64, is_learned: bool) -> Vec<Run> {
+    fn segments(&self, gap: f64, is_learned: bool) -> Vec<Run> {
         let mut runs = Vec::new();
         for (unit, rows) in (0..).zip(&self.units) {
             let mut before = 0.0;
@@ -155,20 +154,20 @@ impl Timeline {
         runs
     }
 
-    pub fn saved(&self, gap: f64) -> Gap {
-        Gap { gap: gap.is_finite().then(|| gap / ticks_per_second(&self.column).unwrap_or(1.0)) }
+    /// The `stated` gap in ticks, or else the learned one. Either is saved with the run.
+    pub fn gap(&self, stated: Option<&Span>, context: &Context) -> Result<f64> {
+        let gap = stated.map_or_else(|| Ok(self.learn_gap()), |span| span.ticks(&self.column));
+        let gap = gap.map_err(anyhow::Error::msg)?;
+        context.save(&Gap { gap: gap.is_finite().then(|| gap / ticks_per_second(&self.column).unwrap_or(1.0)) })?;
+        Ok(gap)
     }
 }
 
 /// Cuts `table`, whose rows are in order, at its gaps. Returns it with the gap in ticks.
-pub fn cut_at_gaps(table: &Table, stated: Option<&Span>, context: &sensift_runtime::Context) -> Result<(Table, f64)> {
+pub fn cut_at_gaps(table: &Table, stated: Option<&Span>, context: &Context) -> Result<(Table, f64)> {
     let timeline = Timeline::of(table)?;
-    let gap = match stated {
-        Some(span) => span.ticks(&timeline.column).map_err(anyhow::Error::msg)?,
-        None => timeline.learn_gap(),
-    };
+    let gap = timeline.gap(stated, context)?;
     let runs = timeline.segments(gap, stated.is_none());
-    context.save(&timeline.saved(gap))?;
     let is_gap = |pair: &&[Run]| {
         pair[0].unit == pair[1].unit && timeline.ticks[pair[1].rows.start] > timeline.ticks[pair[0].rows.end - 1]
     };
@@ -178,6 +177,17 @@ pub fn cut_at_gaps(table: &Table, stated: Option<&Span>, context: &sensift_runti
         context.note(format!("`{name}` has {} longer than {length}; no lag reaches across one.", counted(gaps, "gap")));
     }
     Ok((table.with_runs(&runs), gap))
+}
+
+/// Refuses a table that a mistaken option would make enormous.
+pub fn check_grid(rows: f64, columns: usize, context: &Context) -> Result<()> {
+    // Bookkeeping takes about as much as four columns do.
+    let (width, limit) = ((columns + 4) as f64, MOST_GRID_CELLS / (columns + 4) as f64);
+    anyhow::ensure!(
+        rows <= limit,
+        "that makes a grid of {rows:.0} rows; the limit for {columns} columns is {limit:.0}"
+    );
+    context.ensure_memory((8.0 * rows * width) as u64, format!("a grid of {rows:.0} rows"))
 }
 
 pub fn counted(count: usize, thing: &str) -> String {

@@ -99,6 +99,11 @@ impl Context<'_> {
         self.resources.batch_rows
     }
 
+    /// The limit in bytes, for work whose need is not known beforehand.
+    pub fn memory(&self) -> u64 {
+        self.resources.memory
+    }
+
     /// Fails, before any work is done, if `what` needs more `bytes` than the run may take.
     pub fn ensure_memory(&self, bytes: u64, what: impl std::fmt::Display) -> Result<()> {
         let [needed, limit] = [bytes, self.resources.memory].map(|bytes| bytes.div_ceil(1_000_000));

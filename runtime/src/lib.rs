@@ -13,11 +13,11 @@ mod threads;
 mod transform;
 
 pub use context::{Context, Observer};
-pub use data::{Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, numbers};
+pub use data::{Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, nan_to_null, numbers};
 pub use execute::{Finished, Settings, execute};
 pub use folder::RunFolder;
 pub use manifest::{InputFile, NodeRecord};
-pub use operator::{About, Family, FilePath, Kind, Mistakes, OneOrMany, Operator, Options, Port, Value};
+pub use operator::{About, Family, FilePath, Kind, Mistakes, OneOrMany, Operator, Options, Port, QueryText, Value};
 pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, json_schema};
 pub use registry::{Entry, Registry};
 pub use summary::{Block, Stretch, Summary};

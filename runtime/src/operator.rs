@@ -200,6 +200,16 @@ impl JsonSchema for FilePath {
     }
 }
 
+/// An option that holds a query. The plan turns each `${name}` in it into `$name`, with its value under the option
+/// `params`, so that no param can change what the query does.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(extend("format" = QueryText::FORMAT))]
+pub struct QueryText(pub String);
+
+impl QueryText {
+    pub(crate) const FORMAT: &str = "query";
+}
+
 /// A list option that also takes a single value.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct OneOrMany<T>(pub Vec<T>);

@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use sensift_schemas::{Schema, unknown};
 use serde_json::Value as Json;
 
-use crate::{About, Context, FilePath, Mistakes, Operator, Port, Value};
+use crate::{About, Context, FilePath, Mistakes, Operator, Port, QueryText, Value};
 
 /// An [`Operator`] with its options set and its type forgotten.
 pub(crate) trait Configured: Send + Sync {
@@ -43,6 +43,10 @@ impl Entry {
 
     pub fn has_option(&self, option: &str) -> bool {
         self.options_schema()["properties"].get(option).is_some()
+    }
+
+    pub(crate) fn is_query(&self, option: &str) -> bool {
+        self.options_schema()["properties"][option]["format"] == QueryText::FORMAT
     }
 
     pub(crate) fn is_path(&self, option: &str) -> bool {

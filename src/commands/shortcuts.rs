@@ -36,16 +36,22 @@ impl Draft {
 
     /// As far as the rankings. `split` has the options that hold rows out.
     fn ranking(question: &Question, target: Option<&str>, mut split: Json, registry: &Registry) -> Result<Self> {
-        let Question { reading, task, regimes, horizon, max_delay, .. } = question;
+        let Question { reading, pivot, task, regimes, horizon, max_delay, .. } = question;
         let stem = Path::new(&reading.data).file_stem().unwrap_or_default().to_string_lossy();
         let name = [&stem, target.unwrap_or_default()].join(" ").trim().to_owned();
         let mut draft = Self { name, nodes: Map::new(), outputs: Map::new(), data: "log" };
         let mut read = reading.options();
-        (read["target"], read["task"], read["sentinels"]) = (json!(target), json!(task), json!("stop"));
+        read["sentinels"] = "stop".into();
+        if pivot.is_empty() {
+            (read["target"], read["task"]) = (json!(target), json!(task));
+        }
         if !reading.sensors.is_empty() {
             read["sensors"] = [&reading.sensors[..], regimes].concat().into();
         }
         draft.add("log", "read", Json::Null, read);
+        if !pivot.is_empty() {
+            draft.prepare("wide", "pivot", json!({ "names": pivot, "target": target, "task": task }));
+        }
         if *horizon > 0 {
             split["horizon"] = (*horizon).into();
         }

@@ -8,13 +8,14 @@ pub const UNIT_ROWS: usize = 200;
 const UNITS: usize = 5;
 
 /// Each stands after those that it needs.
-const UPSTREAM: [(&str, &str); 12] = [
+const UPSTREAM: [(&str, &str); 13] = [
     ("log", "{ op: read, with: { path: logs, target: I4, unit: unit, time: time } }"),
     ("parts", "{ op: split, from: log, with: { by: time } }"),
     ("untargeted", "{ op: read, with: { path: logs, unit: unit, time: time, ignore: I4 } }"),
     ("fleet", "{ op: split, from: untargeted, with: { by: time } }"),
     ("life", "{ op: rul, from: fleet, with: { cap: 125 } }"),
     ("regimes", "{ op: regimes, from: parts, with: { columns: [I6, I7], count: 2 } }"),
+    ("slow", "{ op: resample, from: log, with: { every: 4 } }"),
     ("lagged", "{ op: lag, from: parts, with: { columns: target, steps: [1, 2, 3] } }"),
     ("events", "{ op: detect_events, from: parts, with: { deviations: 1 } }"),
     ("weights", "{ op: eventtracker, from: parts }"),

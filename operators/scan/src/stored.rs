@@ -50,6 +50,9 @@ pub(crate) fn field(name: &str, stored: &DataType) -> Option<Field> {
 
 impl StoredTable {
     pub fn open(path: &Path, container: Container) -> Result<Self> {
+        if container != Container::Parquet {
+            crate::ipc::check_lengths(path, container == Container::ArrowFile)?;
+        }
         let schema = match container {
             Container::Parquet => Scan::new(path, 1)?.stored_schema()?,
             Container::ArrowFile => FileReader::try_new(File::open(path)?, None)?.schema(),

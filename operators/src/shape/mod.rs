@@ -1,1 +1,5 @@
+pub mod align;
+pub mod pivot;
+pub mod resample;
 pub mod split;
+pub mod sql;

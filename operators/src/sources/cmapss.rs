@@ -2,11 +2,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use arrow::array::AsArray;
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::datatypes::Float64Type;
 use schemars::JsonSchema;
 use sensift_kernels::fleet::{Fleet, SETTINGS};
 use sensift_runtime::{About, Context, Family, FilePath, Mistakes, Operator, Port, Value};
-use sensift_scan::{DataFile, Field, Missing};
+use sensift_scan::{ChunkSize, DataFile, Kind, Overrides, Request};
 use sensift_schemas::{Column, Role, Schema, Split};
 use serde::{Deserialize, Serialize};
 
@@ -48,12 +48,12 @@ enum Set {
 fn read_numbers(path: &Path, width: usize) -> Result<Vec<Vec<f64>>> {
     let mut columns = vec![Vec::new(); width];
     if path.extension().is_some_and(|extension| extension == "parquet") {
-        let file = DataFile::open(path, None, &Missing::default())?;
+        let file = DataFile::open(path, &Overrides::default())?;
         ensure!(file.fields.len() >= width, "{} has {} columns, not {width}", path.display(), file.fields.len());
-        let fields: Vec<Field> =
-            file.fields[..width].iter().map(|field| Field { data_type: DataType::Float64, ..field.clone() }).collect();
-        for chunk in file.scan(&fields, 1 << 16)? {
-            let arrays = file.decode(&chunk?, &fields)?;
+        let fields: Vec<Request> =
+            file.fields[..width].iter().map(|field| Request::new(&field.name, Kind::Number)).collect();
+        for chunk in file.scan(&fields, ChunkSize { bytes: 1 << 20, rows: 1 << 16 })? {
+            let arrays = file.decode(&chunk?, &fields)?.columns;
             columns
                 .iter_mut()
                 .zip(arrays)

@@ -6,5 +6,5 @@ mod rows;
 mod table;
 
 pub use batch::{Batch, Run, class_names, numbers};
-pub use parquet::{ParquetEncoder, ParquetFile, RowGroup};
+pub use parquet::{ParquetEncoder, ParquetFile, RowGroup, nan_to_null};
 pub use table::Table;

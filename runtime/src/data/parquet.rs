@@ -144,7 +144,7 @@ impl Batch {
 }
 
 /// Kernels read NaN as missing; other programs expect null.
-fn nan_to_null(array: &ArrayRef) -> ArrayRef {
+pub fn nan_to_null(array: &ArrayRef) -> ArrayRef {
     match array.as_primitive_opt::<Float64Type>() {
         Some(floats) if floats.null_count() == 0 && floats.values().iter().any(|value| value.is_nan()) => {
             let present = BooleanBuffer::collect_bool(floats.len(), |row| !floats.value(row).is_nan());

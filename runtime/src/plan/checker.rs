@@ -120,6 +120,10 @@ impl<'a> Checker<'a> {
         let place = Place::default().at("nodes").at(name);
         self.check_name(name, &place);
         let mut fields = known_keys(node, &NODE_KEYS, &place, &mut self.findings);
+        let entry = node["op"].as_str().and_then(|op| self.registry.find(op).ok());
+        if let Some((entry, Json::Object(options))) = entry.zip(fields.get_mut("with")) {
+            super::binding::bind_queries(entry, options);
+        }
         let mut is_filled = true;
         for (key, value) in &mut fields {
             is_filled &= self.params.fill(value, &place.at(key), &mut self.findings).is_ok();

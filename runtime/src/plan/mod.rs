@@ -1,5 +1,6 @@
 //! From the text of a pipeline to a checked plan.
 
+mod binding;
 mod checker;
 mod options;
 mod params;

@@ -16,13 +16,13 @@ pub(super) struct Params {
 /// Stands for text that could not be filled in, whose mistake is already reported.
 pub(super) struct Unresolved;
 
-enum Part<'a> {
+pub(super) enum Part<'a> {
     Text(&'a str),
     Param(&'a str),
 }
 
 /// Cuts text at each `${name}`. `$${` stands for a literal `${`.
-fn parts(mut text: &str) -> Vec<Part<'_>> {
+pub(super) fn parts(mut text: &str) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
     while let Some((before, after)) = text.split_once("${") {
         if let Some(before) = before.strip_suffix('$') {

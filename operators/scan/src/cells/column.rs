@@ -100,7 +100,9 @@ impl<'a> Builder<'a> {
             Values::Text(texts) if cell.is_empty() || self.missing.is_listed(cell) => {
                 (!self.request.is_key).then(|| texts.append_null())?
             }
-            Values::Text(texts) => texts.append_value(text_of(cell)?),
+            Values::Text(texts) if cell.is_ascii() => texts.append_value(text_of(cell)?),
+            // Else two units could differ by a space that looks like any other.
+            Values::Text(texts) => texts.append_value(text_of(cell)?.replace('\u{a0}', " ")),
         }
         Some(())
     }

@@ -63,11 +63,18 @@ pub(crate) fn detect(sample: &[u8], overrides: &Overrides) -> Dialect {
     let sniffed = sniffed.map(|found| found.delimiter).filter(|found| found.is_ascii() && !b"/ ".contains(found));
     let cuts = sniffed.into_iter().chain(USUAL_SEPARATORS).map(|it| (it, Cut::of(&lines, dialect(it))));
     let (even, uneven): (Vec<_>, Vec<_>) = cuts.partition(|(_, cut)| cut.is_even);
-    // Spaces also stand within names such as `pump 1`, so they beat another separator only by leaving no word at all.
-    let best = if even.is_empty() { uneven } else { even }.into_iter().min_by_key(|(separator, cut)| {
-        (*separator == SPACES && cut.unread > 0, cut.unread, !USUAL_SEPARATORS.contains(separator))
-    });
-    let separator = best.map_or(b',', |(separator, _)| separator);
+    // Spaces also stand within names such as `pump 1`, so they beat another separator only by leaving no word at all,
+    // or a comma that never stands anywhere but between digits.
+    let is_decimal = |at: usize| {
+        at > 0 && sample.get(at - 1..at + 2).is_some_and(|it| it[0].is_ascii_digit() && it[2].is_ascii_digit())
+    };
+    let has_no_rival =
+        even.iter().all(|(it, _)| b", ".contains(it)) && memchr::memchr_iter(b',', sample).all(is_decimal);
+    let flaws = |(separator, cut): &(u8, Cut)| {
+        (*separator == SPACES && cut.unread > 0 && !has_no_rival, cut.unread, !USUAL_SEPARATORS.contains(separator))
+    };
+    let separator =
+        if even.is_empty() { uneven } else { even }.into_iter().min_by_key(flaws).map_or(b',', |best| best.0);
     // One column of numbers has no separator, and its name may have spaces.
     dialect(if lines.iter().any(|line| line.trim_ascii().contains(&separator)) || separator != SPACES {
         separator

@@ -22,6 +22,8 @@ pub(crate) struct Body {
     /// What each column mostly holds; `Missing` if nothing.
     pub columns: Vec<Content>,
     usual_values: usize,
+    /// Where spaces set cells apart, a time of day at this place may be the second half of a timestamp.
+    pub clock: Option<usize>,
 }
 
 impl Body {
@@ -45,7 +47,9 @@ impl Body {
             }
         };
         let usual_values = later.iter().map(|line| line.count(Value)).min().unwrap_or(0);
-        Self { cells, columns: (0..cells).map(column).collect(), usual_values }
+        let is_clock = |line: &Line, at: usize| line.contents[at] == Value && line.cells[at].contains(&b':');
+        let clock = later.first().and_then(|line| (1..cells).find(|&at| is_clock(line, at)));
+        Self { cells, clock, columns: (0..cells).map(column).collect(), usual_values }
     }
 
     /// How many columns there are, up to the last that holds something.
@@ -71,7 +75,8 @@ impl Body {
     }
 
     fn fits(&self, line: &Line) -> bool {
-        (self.filled()..=self.cells).contains(&line.filled()) || line.cells.len() + 1 == self.cells
+        (self.filled()..=self.cells).contains(&line.filled())
+            || (line.cells.len() + 1 == self.cells && (self.clock.is_some() || !line.is_comment()))
     }
 
     fn could_be_names(&self, line: &Line) -> bool {
@@ -85,7 +90,8 @@ impl Body {
     /// Whether a line under the header holds units or the like, and no readings.
     fn is_caption(&self, line: &Line) -> bool {
         let has_readings = self.count(line, Value) > 0 && !(self.could_be_names(line) && is_units(line));
-        line.is_comment() || (self.count(line, Word) > 0 && !has_readings)
+        let is_dashes = line.cells.iter().all(|cell| cell.iter().all(|byte| *byte == b'-'));
+        line.is_comment() || is_dashes || (self.count(line, Word) > 0 && !has_readings)
     }
 
     /// Channels may be named by numbers: `time,400,410`, or `0,1,2` as pandas writes.
@@ -121,7 +127,7 @@ pub(crate) fn recut_as_names(line: &mut Line, body: &Body, dialect: Dialect, mis
         dialect.record(rest, 0, &mut cells);
         text = rest;
     }
-    if dialect.separator == SPACES && cells.len() > body.cells {
+    if dialect.separator == SPACES && cells.len() + usize::from(body.clock.is_some()) > body.cells {
         let text = text.trim_ascii();
         let at_wide_gaps: fn(&[u8]) -> bool = |rest| matches!(rest, [b'\t', ..] | [b' ', b' ' | b'\t', ..]);
         let before_names: fn(&[u8]) -> bool =

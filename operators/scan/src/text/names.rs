@@ -54,8 +54,7 @@ pub(crate) fn from_header(
     let rows: Vec<&Line> = rows.iter().filter(|row| row.cells.len() == body.cells && !row.is_comment()).collect();
     let Some(row) = rows.first() else { return Ok(names) };
     if names.len() + 1 == body.cells && body.filled() == body.cells {
-        let is_clock = |at: &usize| row.contents[*at] == Content::Value && row.cells[*at].contains(&b':');
-        match (1..body.cells).find(is_clock).filter(|_| dialect.separator == SPACES) {
+        match body.clock.filter(|_| dialect.separator == SPACES) {
             // The space within a timestamp cut it in two.
             Some(clock) => names.insert(clock, Some(String::new())),
             None if has_row_names(&rows, dialect) => names.insert(0, None),

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use arrow::array::timezone::Tz;
 use arrow::array::{ArrayRef, AsArray, TimestampMicrosecondArray};
 use arrow::datatypes::{DataType, Float64Type, TimeUnit, TimestampMicrosecondType};
-use chrono::{DateTime, TimeZone};
+use chrono::{DateTime, NaiveDate, TimeZone};
 use sensift_runtime::numbers;
 use sensift_scan::{Field, Kind};
 
@@ -15,7 +15,7 @@ use super::options::{Epoch, Read};
 const TIME_WORDS: &str = "time timestamp datetime date epoch unix unixtime elapsed uptime millis micros zeit zeitstempel \
     datum uhrzeit tiempo fecha hora temps heure время 时间 時間";
 const QUALIFIERS: &str =
-    "s sec secs seconds ms msec milliseconds us µs microseconds ns min minutes h hours utc local stamp in";
+    "s sec secs seconds ms msec milliseconds us µs microseconds ns min minutes h hours utc local stamp in start";
 const DAY_SECONDS: f64 = 86_400.0;
 const HOUR: i64 = 3_600_000_000;
 /// 1970 in a spreadsheet's days.
@@ -53,6 +53,14 @@ pub struct Memory {
     days: f64,
 }
 
+/// The microseconds of 20240131, 202401311345 or 20240131134500.
+fn from_digits(number: f64) -> Option<i64> {
+    let full = [1e6, 1e2, 1.0].map(|scale| number * scale).into_iter().find(|full| (1.97e13..2.1e13).contains(full))?;
+    let pair = |place: u32| (full as u64 / 100_u64.pow(place) % 100) as u32;
+    let day = NaiveDate::from_ymd_opt((full / 1e10) as i32, pair(4), pair(3)).filter(|_| number.fract() == 0.0)?;
+    Some(day.and_hms_opt(pair(2), pair(1), pair(0))?.and_utc().timestamp_micros())
+}
+
 impl Epoch {
     /// Only from 2001 to 2033, so that an uptime seldom passes for a date.
     fn guess(name: &str, first: f64) -> Option<Self> {
@@ -65,6 +73,7 @@ impl Epoch {
             .into_iter()
             .find(|epoch| (1e15..2e15).contains(&epoch.microseconds(first)) && !(says_fraction && *epoch == Epoch::S))
             .or(is_serial.then_some(Epoch::Excel))
+            .or(from_digits(first).map(|_| Epoch::Digits))
     }
 
     fn microseconds(self, number: f64) -> f64 {
@@ -73,6 +82,7 @@ impl Epoch {
             Epoch::Ms => number * 1e3,
             Epoch::Us | Epoch::Plain => number,
             Epoch::Ns => number / 1e3,
+            Epoch::Digits => from_digits(number).map_or(f64::NAN, |time| time as f64),
             // A spreadsheet's days are no finer than milliseconds.
             Epoch::Excel => ((number - UNIX_DAY) * DAY_SECONDS * 1e3).round() * 1e3,
         }
@@ -85,6 +95,7 @@ impl Epoch {
             Epoch::Us => "microseconds since 1970",
             Epoch::Ns => "nanoseconds since 1970",
             Epoch::Excel => "a spreadsheet's days",
+            Epoch::Digits => "digits from the year down",
             Epoch::Plain => "plain numbers",
         }
     }
@@ -149,7 +160,9 @@ impl TimeSource {
     pub fn is_absolute(&self, field: &Field, read: &Read) -> bool {
         match &read.time_format {
             Some(format) => ["%z", "%:z", "%#z", "%+", "%s"].iter().any(|code| format.contains(code)),
-            None => field.zone.is_some() || self.epoch.is_some_and(|epoch| epoch != Epoch::Excel),
+            None => {
+                field.zone.is_some() || self.epoch.is_some_and(|epoch| !matches!(epoch, Epoch::Excel | Epoch::Digits))
+            }
         }
     }
 

@@ -126,6 +126,8 @@ pub(super) enum Epoch {
     Ns,
     /// Days since 1900, as spreadsheets count.
     Excel,
+    /// A date and time in one number, such as 20240131 or 202401311345.
+    Digits,
     /// Leave the numbers as they are.
     Plain,
 }

@@ -1,6 +1,46 @@
-//! `read`: files, roles, order and errors.
+//! `read` and the operators that reshape rows: files, roles, order and errors.
 
-use crate::support::{Log, Workspace};
+mod archives;
+mod commands;
+mod damage;
+mod files;
+mod messy;
+mod reshaping;
+mod sql;
+mod text;
+mod times;
+
+use crate::support::{Frame, Log, Workspace};
+
+/// Converts `contents`, saved as `file`, and returns the table and what was printed.
+#[track_caller]
+fn convert(file: &str, contents: impl AsRef<[u8]>, flags: &str) -> (Frame, String) {
+    let workspace = Workspace::new();
+    let printed =
+        workspace.write(file, contents).sensift(&format!("convert {file} out/log.parquet {flags}")).succeeds();
+    (workspace.table("log"), printed)
+}
+
+#[track_caller]
+fn refuses(contents: impl AsRef<[u8]>, flags: &str, status: i32, mentions: &[&str]) {
+    Workspace::new()
+        .write("log.csv", contents)
+        .sensift(&format!("convert log.csv log.parquet {flags}"))
+        .fails(status, mentions);
+}
+
+fn frame(columns: &[(&str, &[&str])]) -> Frame {
+    Frame(
+        columns
+            .iter()
+            .map(|(name, cells)| (name.to_string(), cells.iter().map(ToString::to_string).collect()))
+            .collect(),
+    )
+}
+
+fn lines(rows: std::ops::Range<usize>, line: impl Fn(usize) -> String) -> String {
+    rows.map(|row| line(row) + "\n").collect()
+}
 
 fn with_csv(text: &str) -> Workspace {
     let workspace = Workspace::new();

@@ -1,0 +1,69 @@
+//! Threads each row's position through a query, unseen by `SELECT *`, so that it keeps its unit, segment and split.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use datafusion::common::Column;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::datasource::{MemTable, provider_as_source};
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, TableSource};
+
+use super::MAIN_TABLE;
+
+/// No column of a file has a NUL in its name.
+const POSITION: &str = "\0position";
+
+fn position() -> Expr {
+    Expr::Column(Column::from_name(POSITION))
+}
+
+fn thread(plan: &LogicalPlan, source: &Arc<dyn TableSource>) -> Result<Option<LogicalPlan>> {
+    // The inputs from each of whose rows one row of this step comes.
+    let sides: &[usize] = match plan {
+        LogicalPlan::TableScan(scan) if scan.table_name.table() == MAIN_TABLE => {
+            return Ok(Some(LogicalPlanBuilder::scan(scan.table_name.clone(), source.clone(), None)?.build()?));
+        }
+        LogicalPlan::Projection(projection) => {
+            let Some(input) = thread(&projection.input, source)? else { return Ok(None) };
+            let found = input.schema().columns().into_iter().filter(|column| column.name == POSITION).map(Expr::Column);
+            let expressions = projection.expr.iter().cloned().chain(found).collect();
+            return Ok(Some(LogicalPlan::Projection(Projection::try_new(expressions, Arc::new(input))?)));
+        }
+        LogicalPlan::Join(join) => match join.join_type {
+            JoinType::Inner => &[0, 1],
+            JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti => &[0],
+            JoinType::Right => &[1],
+            _ => &[],
+        },
+        LogicalPlan::Filter(_)
+        | LogicalPlan::Window(_)
+        | LogicalPlan::Sort(_)
+        | LogicalPlan::Limit(_)
+        | LogicalPlan::SubqueryAlias(_) => &[0],
+        _ => &[],
+    };
+    for &side in sides {
+        if let Some(threaded) = thread(plan.inputs()[side], source)? {
+            let mut index = 0;
+            let swap = |input| {
+                index += 1;
+                Ok(Transformed::yes(if index == side + 1 { threaded.clone() } else { input }))
+            };
+            return Ok(Some(plan.clone().map_children(swap)?.data.recompute_schema()?));
+        }
+    }
+    Ok(None)
+}
+
+/// `plan` with a last column of positions in `main`, and in their order, unless it merges rows.
+pub(super) fn numbered(plan: &LogicalPlan, main: &RecordBatch) -> Result<Option<LogicalPlan>> {
+    let (schema, positions) = (main.schema(), UInt64Array::from_iter_values(0..main.num_rows() as u64));
+    let columns =
+        schema.fields().iter().zip(main.columns()).map(|(field, array)| (field.name().as_str(), array.clone(), true));
+    let batch =
+        RecordBatch::try_from_iter_with_nullable(columns.chain([(POSITION, Arc::new(positions) as ArrayRef, false)]))?;
+    let source = provider_as_source(Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?));
+    let in_order = |plan| LogicalPlanBuilder::from(plan).sort([position().sort(true, false)])?.build();
+    Ok(thread(plan, &source)?.map(in_order).transpose()?)
+}
