@@ -42,7 +42,9 @@ def time_series_gaps(sensift: Sensift) -> Iterator[Gap]:
         plain, case = (log - offset) / scale, f"{rows} rows" + (f" at an offset of {offset:g}" if offset else "")
         ops = {"adf": {"max_order": 0}, "granger": {}, "var": {"lags": 3}}
         nodes = {op: {"op": op, "from": "log", "with": options} for op, options in ops.items()}
-        sensift.run(sensift.reading(log) | nodes, {"adf": "adf", "granger": "granger", "responses": "var.impulse_responses"})
+        sensift.run(
+            sensift.reading(log) | nodes, {"adf": "adf", "granger": "granger", "responses": "var.impulse_responses"}
+        )
 
         ours = sensift.table("adf").set_index("sensor").loc[log.columns, ["statistic", "p_value", "lags"]]
         yield f"ADF, {case}", relative_gap(ours, np.array([peer.adf(plain[name].to_numpy()) for name in log])), 1e-6
@@ -77,7 +79,9 @@ def metric_gap(sensift: Sensift, name: str, ours: pd.DataFrame, classes: int) ->
         metrics.roc_auc_score(ours.actual, probabilities[:, 1] if classes == 2 else probabilities, multi_class="ovr"),
         *metrics.confusion_matrix(ours.actual, ours.predicted).ravel(),
     ]
-    scores = [sensift.test_score(name, "all", metric) for metric in ("accuracy", "precision", "recall", "f1", "roc_auc")]
+    scores = [
+        sensift.test_score(name, "all", metric) for metric in ("accuracy", "precision", "recall", "f1", "roc_auc")
+    ]
     return relative_gap([*scores, *sensift.table("confusion")["count"]], theirs)
 
 
@@ -95,27 +99,47 @@ def model_gaps(sensift: Sensift) -> Iterator[Gap]:
     ]:
         spread = y[:2000].std()
         theirs = spread * model.fit(train, y[:2000] / spread).predict(test)
-        yield f"`{name}`", relative_gap(fit(sensift, log.assign(y=y), "regress", {name: settings}).predicted, theirs), 1e-6
+        yield (
+            f"`{name}`",
+            relative_gap(fit(sensift, log.assign(y=y), "regress", {name: settings}).predicted, theirs),
+            1e-6,
+        )
 
     for edges in ([0.5], [-0.7, 0.7]):
         labels, classes = np.digitize(y, edges), len(edges) + 1
         for name, settings, model, allowed in [
             ("logistic", {"c": 0.5}, linear_model.LogisticRegression(C=0.5, tol=1e-10), 1e-4),
             ("knn", {"k": 7}, neighbors.KNeighborsClassifier(7), 1e-12),
-            ("decision_tree", {"depth": 4, "min_rows": 20}, tree.DecisionTreeClassifier(max_depth=4, min_samples_leaf=20), 1e-12),
+            (
+                "decision_tree",
+                {"depth": 4, "min_rows": 20},
+                tree.DecisionTreeClassifier(max_depth=4, min_samples_leaf=20),
+                1e-12,
+            ),
             ("svc", {"c": 2, "gamma": 1}, svm.SVC(C=2, break_ties=True), 0.002),
         ]:
             ours = fit(sensift, log.assign(y=labels), "classify", {name: settings})
             model.fit(train, labels[:2000])
             if name == "svc":
-                yield f"`svc`, {classes} classes, share of rows", float(np.mean(ours.predicted != model.predict(test))), allowed
+                yield (
+                    f"`svc`, {classes} classes, share of rows",
+                    float(np.mean(ours.predicted != model.predict(test))),
+                    allowed,
+                )
             else:
-                yield f"`{name}`, {classes} classes", relative_gap(ours.filter(like="probability"), model.predict_proba(test)), allowed
+                yield (
+                    f"`{name}`, {classes} classes",
+                    relative_gap(ours.filter(like="probability"), model.predict_proba(test)),
+                    allowed,
+                )
         yield f"Metrics, {classes} classes", metric_gap(sensift, name, ours, classes), 1e-12
 
 
 def main(sensift: Sensift) -> None:
     gaps = [*time_series_gaps(sensift), *model_gaps(sensift)]
-    show(["Compared", "Largest difference", "Allowed"], ([name, f"{gap:.1e}", f"{allowed:g}"] for name, gap, allowed in gaps))
+    show(
+        ["Compared", "Largest difference", "Allowed"],
+        ([name, f"{gap:.1e}", f"{allowed:g}"] for name, gap, allowed in gaps),
+    )
     if not all(gap <= allowed for _, gap, allowed in gaps):
         raise SystemExit("some results differ by more than is allowed")

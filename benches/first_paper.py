@@ -48,7 +48,13 @@ def end_to_end_rows(sensift: Sensift, name: str, path: Path, target: str) -> Ite
     for method in ("eventtracker_published", "eventtracker"):
         ours = sensift.call("select", path, "--target", target, "--target-lags", "3", "--method", method, repeats=3)
         error = sensift.test_score("lightgbm", method) / float(theirs.stdout)
-        yield [name, f"`{method}`", *race(theirs.seconds, ours.seconds), f"{error:.3f}", f"{ours.peak_megabytes:.0f} MB"]
+        yield [
+            name,
+            f"`{method}`",
+            *race(theirs.seconds, ours.seconds),
+            f"{error:.3f}",
+            f"{ours.peak_megabytes:.0f} MB",
+        ]
 
 
 def main(sensift: Sensift) -> None:

@@ -86,7 +86,11 @@ class Sensift:
         return pd.read_parquet(self.folder / "run" / f"{name}.parquet")
 
     def test_score(self, model: str, selector: str, metric: str = "rmse") -> float:
-        return float(self.table("metrics").set_index(["model", "selector", "split", "metric"]).value[model, selector, "test", metric])
+        return float(
+            self.table("metrics")
+            .set_index(["model", "selector", "split", "metric"])
+            .value[model, selector, "test", metric]
+        )
 
     def simulate(self, name: str, seed: int, **options: Any) -> Path:
         self.run({"log": {"op": "simulate", "with": options}}, {"log": "log"}, seed)

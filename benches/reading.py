@@ -27,7 +27,9 @@ def simulate(path: Path, timestamps: bool, decimals: int | None) -> None:
             rows = np.arange(start, start + BLOCK_ROWS)
             time = np.datetime64("2024-01-01", "ms") + 10 * rows if timestamps else rows / 100
             channels = {f"s{channel}": rng.normal(10 * channel, 1 + channel, BLOCK_ROWS) for channel in range(12)}
-            pl.DataFrame({"time": time, **channels}).write_csv(file, include_header=start == 0, float_precision=decimals)
+            pl.DataFrame({"time": time, **channels}).write_csv(
+                file, include_header=start == 0, float_precision=decimals
+            )
             file.flush()
             start += BLOCK_ROWS
 
@@ -53,4 +55,7 @@ def row(folder: Path, name: str, timestamps: bool, decimals: int | None) -> list
 
 def main(sensift: Sensift) -> None:
     logs = [("timestamps, 4 decimals", True, 4), ("seconds, full precision", False, None)]
-    show(["Simulated log", "Polars", "sensift", "Ratio", "Polars' memory", "sensift's memory"], (row(sensift.folder, *log) for log in logs))
+    show(
+        ["Simulated log", "Polars", "sensift", "Ratio", "Polars' memory", "sensift's memory"],
+        (row(sensift.folder, *log) for log in logs),
+    )

@@ -42,13 +42,22 @@ def tested(sensift: Sensift) -> Iterator[list[str]]:
         for seed in range(5):
             process, ours = run(sensift, seed, set=name)
             errors.append(ours.predicted - ours.actual)
-            scores.append([sensift.test_score("lightgbm", "sift", metric) for metric in ("rmse", "nasa_score", "rmse_uncapped")])
+            scores.append(
+                [sensift.test_score("lightgbm", "sift", metric) for metric in ("rmse", "nasa_score", "rmse_uncapped")]
+            )
             seconds.append(process.seconds)
         engines = np.random.default_rng(0).integers(len(ours), size=(10_000, len(ours)))
         low, high = np.quantile(rmse(np.array(errors)[:, engines]).mean(axis=0), [0.025, 0.975])
         error, nasa, uncapped = np.mean(scores, axis=0)
         sensors = ", ".join(sensift.table("selection").sensors[0])
-        yield [name, sensors, f"{error:.2f} ({low:.1f} to {high:.1f})", f"{nasa:.0f}", f"{uncapped:.1f}", f"{max(seconds):.1f} s"]
+        yield [
+            name,
+            sensors,
+            f"{error:.2f} ({low:.1f} to {high:.1f})",
+            f"{nasa:.0f}",
+            f"{uncapped:.1f}",
+            f"{max(seconds):.1f} s",
+        ]
 
 
 def on_folds(sensift: Sensift) -> None:

@@ -37,6 +37,7 @@ fn every_way_of_saving_a_table_gives_the_same_table() {
         format!("Pump log, week 5\n\nOperator:,Kim\nRate,100\n\n{CLEAN}"),
         format!("# logger 2.1, \"fast mode\n#{CLEAN}# stopped\n"),
         format!("{header}\n-,°C,l/min\n,Avg,Smp\n{rows}"),
+        format!("Report for line 3, March\n\n# made by logger v2\n{}", CLEAN.replace(',', "  ").replace('.', ",")),
         format!(",Inlet,\n{CLEAN}"),
         format!("{CLEAN}\nTotal,26.25,1207.75\nExported by Kim\n"),
         format!("{CLEAN}\0\0\0\0\u{1a}"),

@@ -9,11 +9,14 @@ const USUAL_SEPARATORS: [u8; 5] = [b';', b'\t', b',', b'|', SPACES];
 const JUDGED_LINES: usize = 12;
 const SNIFFED_BYTES: usize = 1 << 12;
 
-/// The last lines that have a digit, since titles and settings stand at the top.
+/// The last lines that are rich in digits, since titles and settings stand at the top.
 fn table_lines(sample: &[u8]) -> Vec<&[u8]> {
     let lines = || sample.rsplit(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.trim_ascii().is_empty());
     let is_row = |line: &&[u8]| line.iter().any(u8::is_ascii_digit) && uncommented(line).is_none();
-    let rows: Vec<&[u8]> = lines().filter(is_row).take(JUDGED_LINES).collect();
+    let mut rows: Vec<&[u8]> = lines().filter(is_row).take(JUDGED_LINES).collect();
+    let digits = |line: &&[u8]| line.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let most_digits = rows.iter().map(digits).max().unwrap_or(0);
+    rows.retain(|line| 3 * digits(line) >= most_digits);
     if rows.is_empty() { lines().take(JUDGED_LINES).collect() } else { rows }
 }
 
@@ -41,6 +44,16 @@ impl Cut {
     }
 }
 
+/// Whether, in the rows and in any line that could be their header, every comma stands between digits.
+fn has_only_decimal_commas(sample: &[u8], rows: &[&[u8]]) -> bool {
+    let commas = |line: &[u8]| memchr::memchr_iter(b',', line).count();
+    let in_numbers = |line: &[u8]| line.windows(3).filter(|it| matches!(it, [b'0'..=b'9', b',', b'0'..=b'9'])).count();
+    let alike = sample
+        .split(|byte| matches!(byte, b'\n' | b'\r'))
+        .filter(|line| Some(commas(line)) == rows.first().map(|row| commas(row)));
+    alike.chain(rows.iter().copied()).all(|line| commas(line) == in_numbers(line))
+}
+
 /// The sniffer knows neither decimal commas nor aligned columns, and takes `1,5;2,5` for three cells. So its answer
 /// stands unless a usual separator leaves more of the text readable as numbers and times.
 pub(crate) fn detect(sample: &[u8], overrides: &Overrides) -> Dialect {
@@ -65,11 +78,7 @@ pub(crate) fn detect(sample: &[u8], overrides: &Overrides) -> Dialect {
     let (even, uneven): (Vec<_>, Vec<_>) = cuts.partition(|(_, cut)| cut.is_even);
     // Spaces also stand within names such as `pump 1`, so they beat another separator only by leaving no word at all,
     // or a comma that never stands anywhere but between digits.
-    let is_decimal = |at: usize| {
-        at > 0 && sample.get(at - 1..at + 2).is_some_and(|it| it[0].is_ascii_digit() && it[2].is_ascii_digit())
-    };
-    let has_no_rival =
-        even.iter().all(|(it, _)| b", ".contains(it)) && memchr::memchr_iter(b',', sample).all(is_decimal);
+    let has_no_rival = even.iter().all(|(it, _)| b", ".contains(it)) && has_only_decimal_commas(sample, &lines);
     let flaws = |(separator, cut): &(u8, Cut)| {
         (*separator == SPACES && cut.unread > 0 && !has_no_rival, cut.unread, !USUAL_SEPARATORS.contains(separator))
     };

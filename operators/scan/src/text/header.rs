@@ -22,12 +22,13 @@ pub(crate) struct Body {
     /// What each column mostly holds; `Missing` if nothing.
     pub columns: Vec<Content>,
     usual_values: usize,
+    is_spaced: bool,
     /// Where spaces set cells apart, a time of day at this place may be the second half of a timestamp.
     pub clock: Option<usize>,
 }
 
 impl Body {
-    pub fn of(lines: &[Line]) -> Self {
+    pub fn of(lines: &[Line], dialect: Dialect) -> Self {
         let rows = || lines.iter().filter(|line| !line.is_comment());
         let mut weights = BTreeMap::<usize, (usize, usize)>::new();
         for line in rows() {
@@ -48,8 +49,9 @@ impl Body {
         };
         let usual_values = later.iter().map(|line| line.count(Value)).min().unwrap_or(0);
         let is_clock = |line: &Line, at: usize| line.contents[at] == Value && line.cells[at].contains(&b':');
-        let clock = later.first().and_then(|line| (1..cells).find(|&at| is_clock(line, at)));
-        Self { cells, clock, columns: (0..cells).map(column).collect(), usual_values }
+        let is_spaced = dialect.separator == SPACES;
+        let clock = later.first().filter(|_| is_spaced).and_then(|line| (1..cells).find(|&at| is_clock(line, at)));
+        Self { cells, clock, is_spaced, columns: (0..cells).map(column).collect(), usual_values }
     }
 
     /// How many columns there are, up to the last that holds something.
@@ -115,7 +117,9 @@ fn is_units(line: &Line) -> bool {
             || UNITS.split(' ').any(|unit| unit == cell)
     };
     let cells = || line.cells.iter().copied().filter(|cell| !cell.is_empty());
-    2 * cells().filter(is_unit).count() >= cells().count()
+    // Names such as V, A and T pass for units too, but no column of times is named `s`.
+    let starts_with_seconds = [&b"s"[..], b"ms", b"sec", b"-"].contains(&line.cells[0]);
+    starts_with_seconds || 5 * cells().filter(is_unit).count() >= 4 * cells().count()
 }
 
 /// Cuts a line of words again as a header would be: with no comment mark, and with the spaces within aligned names.
@@ -155,9 +159,11 @@ fn choose(lines: &[Line], last: usize, body: &Body) -> usize {
         let line = &lines[index];
         let words = line.cells.iter().zip(&line.contents).filter(|(_, content)| **content == Word);
         let distinct = words.map(|(cell, _)| cell).collect::<HashSet<_>>().len();
-        // Names stand above their descriptions, but below comments and below settings, which come in pairs.
-        let place = if line.is_comment() || body.cells <= 2 { index } else { last - index };
-        (body.fits(line), distinct, !is_units(line), !line.is_comment(), index >= paragraph, place)
+        // Names stand above their descriptions, but below comments, pairs of settings, and titles cut at spaces.
+        let place = if line.is_comment() || body.cells <= 2 || body.is_spaced { index } else { last - index };
+        // A comment that happens to have the right number of words yields to a plain line of names.
+        let is_plain_names = !line.is_comment() && !is_units(line) && distinct == line.cells.len();
+        (body.fits(line), is_plain_names, distinct, !is_units(line), !line.is_comment(), index >= paragraph, place)
     };
     (first..=last).filter(|&index| body.could_be_names(&lines[index])).max_by_key(merit).unwrap_or(last)
 }
@@ -176,7 +182,13 @@ pub(crate) fn find_header(lines: &[Line], body: &Body) -> Option<usize> {
         let rows_above = clean.partition_point(|&row| row < first);
         if rows_above == 0 || (rows_above <= MOST_ROWS_ABOVE && 2 * rows_above < clean.len()) {
             let first_row = clean.get(rows_above).copied().unwrap_or(first + 1);
-            return (first..first_row).rfind(is_candidate).map(|last| choose(lines, last, body));
+            let header = choose(lines, (first..first_row).rfind(is_candidate)?, body);
+            let stands_apart = lines.iter().take(first_row + 1).skip(header + 1).any(|line| line.follows_blank);
+            let words = lines[header].cells.len();
+            let is_too_short = words + usize::from(body.clock.is_some()) < body.filled();
+            let is_sentence = body.is_spaced && (words > body.cells || lines[header].count(Value) > 0);
+            let is_title = stands_apart && (is_too_short || is_sentence);
+            return (!is_title).then_some(header);
         }
     }
     let top = find_first_row(lines, None, body);

@@ -54,7 +54,7 @@ pub(crate) fn from_header(
     let rows: Vec<&Line> = rows.iter().filter(|row| row.cells.len() == body.cells && !row.is_comment()).collect();
     let Some(row) = rows.first() else { return Ok(names) };
     if names.len() + 1 == body.cells && body.filled() == body.cells {
-        match body.clock.filter(|_| dialect.separator == SPACES) {
+        match body.clock {
             // The space within a timestamp cut it in two.
             Some(clock) => names.insert(clock, Some(String::new())),
             None if has_row_names(&rows, dialect) => names.insert(0, None),

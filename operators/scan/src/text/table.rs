@@ -62,7 +62,7 @@ impl TextTable {
         let dialect = dialect::detect(&sample.text, overrides);
         let mut lines = sample.lines(dialect, missing)?;
         let stated_row = data_line.map(|first| lines.partition_point(|line| line.number < first));
-        let body = Body::of(&lines[stated_row.filter(|&row| row < lines.len()).unwrap_or(0)..]);
+        let body = Body::of(&lines[stated_row.filter(|&row| row < lines.len()).unwrap_or(0)..], dialect);
         for line in lines.iter_mut().filter(|line| line.count(Content::Word) > line.count(Content::Value)) {
             if line.is_comment() || line.count(Content::Value) == 0 {
                 recut_as_names(line, &body, dialect, missing);
