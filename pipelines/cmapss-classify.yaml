@@ -20,17 +20,21 @@ nodes:
   two_models: { op: train, from: { data: two, selection: subsets }, with: { model: "${models}" } }
   two_fitted: { op: predict, from: { data: two, model: two_models }, with: { splits: test, last_test_rows: true } }
   two_scores: { op: evaluate, from: two_fitted }
+  two_judged: { op: verdict, from: { predictions: two_fitted, selection: subsets } }
 
   three:        { op: label, from: varying, with: { edges: [15, 30] } }
   three_models: { op: train, from: { data: three, selection: subsets }, with: { model: "${models}" } }
   three_fitted: { op: predict, from: { data: three, model: three_models }, with: { splits: test, last_test_rows: true } }
   three_scores: { op: evaluate, from: three_fitted }
+  three_judged: { op: verdict, from: { predictions: three_fitted, selection: subsets } }
 outputs:
   ranking: [weights, listed]
   selection: subsets
   predictions: two_fitted
   metrics: two_scores
+  comparison: two_judged
   confusion: two_scores.confusion
   multiclass_predictions: three_fitted
   multiclass_metrics: three_scores
+  multiclass_comparison: three_judged
   multiclass_confusion: three_scores.confusion

@@ -29,4 +29,5 @@ nodes:
       model: { lightgbm: { base: [estimate, none], leaves: 15, rate: 0.05, min_rows: 100, feature_share: 0.3, extra_trees: true } }
   fitted:  { op: predict, from: { data: trends, model: model }, with: { last_test_rows: "${last_rows}" } }
   scores:  { op: evaluate, from: fitted }
-outputs: { ranking: weights, selection: subset, predictions: fitted, metrics: scores }
+  verdict: { op: verdict, from: { predictions: fitted, selection: subset, ranking: weights } }
+outputs: { ranking: weights, selection: subset, predictions: fitted, metrics: scores, comparison: verdict }

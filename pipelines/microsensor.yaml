@@ -1,14 +1,19 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
 # The main job on a simulated microsensor: rank the sensors, choose a few, and score a model on them.
-# For your own log, replace the node `log` with:
-#   log: { op: read, with: { path: my-log.csv, target: my-channel } }
+#   sensift run microsensor.yaml --set data=my-log.csv --set target=my-channel
+# With no data, the log is simulated.
 name: microsensor
 params:
+  data: null
+  target: I4
   rows: 247774
   planted: nonlinear
 nodes:
-  log:     { op: simulate, with: { rows: "${rows}", planted: "${planted}", drivers: [I5, I3, I0] } }
+  log:
+    op: read
+    with: { path: "${data}", target: "${target}" }
+    otherwise: { op: simulate, with: { rows: "${rows}", planted: "${planted}" } }
   parts:   { op: split, from: log, with: { test: 0.2, validation: 0.1 } }
   clean:   { op: impute, from: parts, with: { strategy: median } }
   weights: { op: eventtracker, from: clean }
@@ -17,4 +22,5 @@ nodes:
   model:   { op: train, from: { data: lagged, selection: subset } }
   fitted:  { op: predict, from: { data: lagged, model: model } }
   scores:  { op: evaluate, from: fitted }
-outputs: { ranking: weights, selection: subset, predictions: fitted, metrics: scores }
+  verdict: { op: verdict, from: { predictions: fitted, selection: subset, ranking: weights } }
+outputs: { ranking: weights, selection: subset, predictions: fitted, metrics: scores, comparison: verdict }

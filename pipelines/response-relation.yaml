@@ -21,6 +21,7 @@ nodes:
   models:     { op: train, from: { data: varying, selection: subsets }, with: { model: [linear, ridge, elastic_net, lightgbm] } }
   fitted:     { op: predict, from: { data: varying, model: models }, with: { splits: test, last_test_rows: true } }
   scores:     { op: evaluate, from: fitted }
+  verdict:    { op: verdict, from: { predictions: fitted, selection: subsets, ranking: [weights, listed] } }
 outputs:
   stationarity: weights.stationarity
   granger: weights.granger
@@ -30,3 +31,4 @@ outputs:
   selection: subsets
   predictions: fitted
   metrics: scores
+  comparison: verdict

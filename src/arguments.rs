@@ -67,6 +67,18 @@ pub enum Command {
         #[arg(help_heading = None::<&str>)]
         out: String,
     },
+    /// Show what differed between runs, in their pipelines and in their results
+    Compare {
+        #[arg(required = true, num_args = 2.., value_name = "RUN")]
+        runs: Vec<PathBuf>,
+    },
+    /// Show where the cache is and how large, or empty it
+    #[command(after_help = "SENSIFT_CACHE_DIR moves the cache, and SENSIFT_CACHE_SIZE bounds it (2GB by default).")]
+    Cache {
+        /// Remove everything in it
+        #[arg(long)]
+        clear: bool,
+    },
     /// List the operators, or describe one
     Operators(Operators),
 }
@@ -99,7 +111,7 @@ pub struct Running {
     /// The most that one model may need, such as 4GB [default: the machine's memory]
     #[arg(long, value_name = "SIZE")]
     pub memory: Option<ByteSize>,
-    /// Compute every node afresh, as every run does at present
+    /// Neither read nor write the cache
     #[arg(long)]
     pub no_cache: bool,
 }
@@ -110,7 +122,7 @@ pub struct Question {
     /// For one reading a row: the columns that tell series apart. The target is then a series
     #[arg(long, value_name = "COL,..", value_delimiter = ',')]
     pub pivot: Vec<String>,
-    /// The selectors that rank the sensors
+    /// The selectors that rank the sensors, or `all`
     #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "sift")]
     pub method: Vec<String>,
     /// Whether the target is a quantity or a class [default: classify text, true or false, or two values]
@@ -154,6 +166,12 @@ pub struct Select {
     /// The most sensors to keep
     #[arg(long, value_name = "N")]
     pub max_sensors: Option<NonZeroUsize>,
+    /// Repeat with this many seeds, and report the mean and the spread
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100))]
+    pub repeats: u64,
+    /// Rank this many resamples of the training rows, to see how often each sensor is chosen [default: 10 with several methods, else 0]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=200))]
+    pub resamples: Option<u64>,
     #[command(flatten)]
     pub question: Question,
     #[command(flatten)]

@@ -13,7 +13,7 @@ use clap::Parser;
 use sensift_runtime::{Problems, Registry, Stopped};
 
 use arguments::{Arguments, Command};
-use commands::{WrongUsage, convert, graph, inspect, operators, run, shortcuts};
+use commands::{WrongUsage, cache, compare, convert, graph, inspect, operators, run, shortcuts};
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
@@ -31,6 +31,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Graph { pipeline, format } => run::plan(&pipeline, registry).map(|plan| graph::draw(&plan, format)),
         Command::Inspect { target, reading } => inspect::inspect(&reading, target.as_deref()),
         Command::Convert { threads, reading, out } => convert::convert(&reading, &out, threads),
+        Command::Compare { runs } => compare::compare(&runs),
+        Command::Cache { clear } => cache::describe(clear),
         Command::Operators(wanted) => operators::describe(&wanted, registry),
     };
     let Err(error) = output.and_then(|text| terminal::print(&text)) else { return ExitCode::SUCCESS };

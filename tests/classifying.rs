@@ -77,7 +77,7 @@ fn every_classifier_learns_three_classes_the_same_on_any_threads() {
         assert!(workspace.table("metrics").test_score(model, "all", "f1") > 0.75, "{model}");
     }
     let predictions = workspace.table("predictions");
-    workspace.sensift("run pipeline.yaml --out out --threads 1").succeeds();
+    workspace.sensift("run pipeline.yaml --out out --threads 1 --no-cache").succeeds();
     assert!(workspace.table("predictions") == predictions);
 }
 

@@ -7,7 +7,7 @@ fn every_shipped_pipeline_runs_with_no_download() {
     for file in repository().join("pipelines").read_dir().unwrap() {
         let (path, workspace) = (file.unwrap().path(), Workspace::new());
         let summary = workspace.call(&["run", path.to_str().unwrap(), "--out", "out"]).succeeds();
-        assert!(summary.contains("simulated") && summary.contains("With them"), "{summary}");
+        assert!(summary.contains("simulated") && summary.contains("Scores on the test rows"), "{summary}");
         assert!(workspace.table("metrics").len() > 0);
     }
 }

@@ -1,8 +1,10 @@
 //! The program from outside, as one test binary. Tests that need the real data in `../shared/data` are ignored unless
 //! asked for.
 
+mod caching;
 mod classifying;
 mod commands;
+mod comparing;
 mod eventtracker;
 mod fleets;
 mod generated;

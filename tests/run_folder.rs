@@ -31,9 +31,9 @@ fn the_manifest_describes_the_run_and_its_pipeline_repeats_it() {
     let first = &manifest["nodes"][0];
     assert_eq!((&first["op"], &first["rows"], &first["cached"]), (&"read".into(), &600.into(), &false.into()));
 
-    workspace.sensift("run out/pipeline.yaml --out again").succeeds();
+    workspace.sensift("run out/pipeline.yaml --out again --no-cache").succeeds();
     let [mut first, mut again] = ["out", "again"].map(|folder| contents(&workspace, folder));
-    for timed in ["run.json", "metrics.parquet"] {
+    for timed in ["run.json", "metrics.parquet", "comparison.parquet"] {
         assert!(first.remove(timed).is_some() && again.remove(timed).is_some());
     }
     assert!(first == again && first.contains_key("model.learned.json"));

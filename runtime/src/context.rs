@@ -2,16 +2,14 @@
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::fs::File;
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Result, anyhow};
 use sensift_schemas::Record;
 use serde::Serialize;
 
-use crate::threads::Threads;
-use crate::{InputFile, NodeRecord, Port, Table, Value};
+use crate::threads::{self, Threads};
+use crate::{NodeRecord, Port, Table, Value};
 
 /// Hears how a run is going. Calls come from any thread.
 pub trait Observer: Sync {
@@ -24,13 +22,13 @@ pub trait Observer: Sync {
 
 impl Observer for () {}
 
-type Slot = Arc<Mutex<Option<Arc<dyn Any + Send + Sync>>>>;
+/// A shared value, once it exists, and the seconds that it took.
+type Slot = Arc<Mutex<Option<(Arc<dyn Any + Send + Sync>, f64)>>>;
 
 /// What all nodes of a run share.
 pub(crate) struct Resources<'a> {
     pub threads: Threads,
     pub observer: &'a dyn Observer,
-    pub seed: u64,
     pub batch_rows: usize,
     pub memory: u64,
     pub shared: Mutex<HashMap<String, Slot>>,
@@ -39,6 +37,7 @@ pub(crate) struct Resources<'a> {
 pub struct Context<'a> {
     pub(crate) resources: &'a Resources<'a>,
     pub(crate) node: &'a str,
+    pub(crate) seed: u64,
     pub(crate) inputs: Vec<(&'static str, Value)>,
     pub(crate) wanted: Vec<&'static str>,
     pub(crate) record: Mutex<NodeRecord>,
@@ -73,12 +72,9 @@ impl Context<'_> {
         self.table(R::KIND)?.records()
     }
 
-    pub fn model<M: Any>(&self) -> Result<&M> {
-        let model = match self.input(Port::MODEL.name) {
-            Some(Value::Model(model)) => model.downcast_ref(),
-            _ => None,
-        };
-        model.ok_or_else(|| anyhow!("it cannot use the model that it was given"))
+    pub fn model<M: serde::de::DeserializeOwned>(&self) -> Result<M> {
+        let Some(Value::Model(json)) = self.input(Port::MODEL.name) else { return Err(anyhow!("it needs a model")) };
+        serde_json::from_str(json).map_err(|error| anyhow!("it cannot use the model that it was given: {error}"))
     }
 
     /// Whether another node or the pipeline's `outputs` take this output.
@@ -86,12 +82,14 @@ impl Context<'_> {
         self.wanted.contains(&output)
     }
 
-    pub fn node_name(&self) -> &str {
-        self.node
+    /// The seconds of computing that the calling work has had so far, over all threads. Unlike the wall clock, it does
+    /// not depend on what else is running.
+    pub fn busy_seconds(&self) -> f64 {
+        threads::busy_seconds()
     }
 
     pub fn seed(&self) -> u64 {
-        self.resources.seed
+        self.seed
     }
 
     /// How many rows a source puts in a batch.
@@ -138,13 +136,17 @@ impl Context<'_> {
         self.resources.threads.stream(items.into_iter(), work, sink)
     }
 
-    /// Computes a value once in a run, however many nodes ask for the same `key`.
+    /// Computes a value once in a run, however many nodes ask for the same `key` and seed. Its time counts for each.
     pub fn shared<T: Any + Send + Sync>(&self, key: String, compute: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let slot = lock(&self.resources.shared).entry(key).or_default().clone();
+        let slot = lock(&self.resources.shared).entry(format!("{} {key}", self.seed)).or_default().clone();
         let mut slot = self.resources.threads.waiting(|| lock(&slot));
-        let value = match &*slot {
-            Some(value) => value.clone(),
-            None => slot.insert(Arc::new(compute()?)).clone(),
+        let began = self.busy_seconds();
+        let (value, _) = match &*slot {
+            Some(known) => {
+                threads::charge(known.1);
+                known.clone()
+            }
+            None => slot.insert((Arc::new(compute()?), self.busy_seconds() - began)).clone(),
         };
         value.downcast().map_err(|_| anyhow!("two kinds of value share a key"))
     }
@@ -166,19 +168,6 @@ impl Context<'_> {
     /// Keeps what the node learned, for the run folder.
     pub fn save(&self, state: &impl Serialize) -> Result<()> {
         lock(&self.record).learned = Some(serde_json::to_string(state)?);
-        Ok(())
-    }
-
-    /// Fingerprints the files that the node reads, for `run.json`.
-    pub fn record_inputs(&self, paths: &[impl AsRef<Path> + Sync]) -> Result<()> {
-        let inputs = self.map(paths, |path| {
-            let (path, mut hasher) = (path.as_ref(), blake3::Hasher::new());
-            let hashed = File::open(path).and_then(|file| hasher.update_reader(file).map(drop));
-            hashed.with_context(|| format!("cannot read {}", path.display()))?;
-            let fingerprint = hasher.finalize().to_string();
-            Ok(InputFile { path: path.display().to_string(), bytes: hasher.count(), fingerprint })
-        })?;
-        lock(&self.record).inputs.extend(inputs);
         Ok(())
     }
 }

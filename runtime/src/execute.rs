@@ -1,14 +1,20 @@
 //! Runs a plan: each node on a thread of its own, as soon as its inputs exist.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 
+use crate::cache::{Entries, Fingerprints, keys};
 use crate::context::Resources;
+use crate::plan::Assignment;
+use crate::stacking::stack;
 use crate::threads::Threads;
-use crate::{Context, Kind, Link, Mistakes, Node, NodeRecord, Observer, Plan, Stop, Stopped, Table, Value};
+use crate::{Cache, Context, Kind, Link, Mistakes, Node, NodeRecord, Observer, Plan, Stop, Stopped, Table, Value};
+
+const NODES_A_THREAD: usize = 3;
 
 /// How to run. None of it changes a result.
 #[derive(Clone, Debug)]
@@ -17,13 +23,14 @@ pub struct Settings {
     pub batch_rows: usize,
     /// How many bytes a learner may take.
     pub memory: u64,
+    pub cache: Option<Cache>,
     pub stop: Stop,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { threads, batch_rows: 1 << 14, memory: u64::MAX, stop: Stop::default() }
+        Self { threads, batch_rows: 1 << 14, memory: u64::MAX, cache: None, stop: Stop::default() }
     }
 }
 
@@ -37,98 +44,197 @@ pub struct Finished {
     pub seconds: f64,
 }
 
-/// The outputs of the nodes that have finished, while something still needs them.
-struct Results(Vec<Option<Vec<Value>>>);
+impl Finished {
+    /// The outputs that are result tables of `kind`.
+    pub fn tables(&self, kind: &'static str) -> impl Iterator<Item = &Table> {
+        self.outputs.iter().filter(move |(_, its, _)| *its == Kind::Results(kind)).map(|(.., table)| table)
+    }
+}
 
-impl Results {
-    fn fetch(&self, links: &[Link]) -> Result<Value> {
-        let value = |link: &Link| self.0[link.node].as_ref().and_then(|outputs| outputs.get(link.port));
-        let values = links.iter().map(value).collect::<Option<Vec<_>>>().context("a node left out an output")?;
-        if let [value] = values[..] {
-            return Ok(value.clone());
+/// How far a run has got.
+struct Progress<'a> {
+    plan: &'a Plan,
+    /// The outputs of each node that has finished, while something still needs them.
+    results: Vec<Option<Vec<Value>>>,
+    records: Vec<NodeRecord>,
+    /// The nodes that have yet to start.
+    waiting: Vec<usize>,
+}
+
+impl Progress<'_> {
+    /// What `links` carry to a reader with the axes `own`.
+    fn fetch(&self, links: &[Link], own: &Assignment) -> Result<Value> {
+        let mut parts = Vec::new();
+        for link in links {
+            match self.results[link.node]
+                .as_ref()
+                .and_then(|outputs| outputs.get(link.port))
+                .context("a node left out an output")?
+            {
+                Value::Table(table) => parts.push((table, &self.plan.nodes[link.node].axes)),
+                model => return Ok(model.clone()),
+            }
         }
-        let tables = values.iter().filter_map(|value| if let Value::Table(table) = value { Some(table) } else { None });
-        Ok(Table::stack(&tables.collect::<Vec<_>>())?.into())
+        Ok(stack(&parts, own)?.into())
+    }
+
+    /// For each node, whether a waiting node or the pipeline's outputs take from it.
+    fn needed(&self) -> Vec<bool> {
+        let mut needed = vec![false; self.plan.nodes.len()];
+        let by_nodes = self.waiting.iter().flat_map(|&index| self.plan.nodes[index].links());
+        by_nodes.chain(self.plan.output_links()).for_each(|link| needed[link.node] = true);
+        needed
+    }
+
+    fn release_unneeded(&mut self) {
+        for (index, _) in self.needed().into_iter().enumerate().filter(|(_, is_needed)| !is_needed) {
+            self.results[index].iter_mut().for_each(Vec::clear);
+        }
+    }
+
+    /// Goes from the last node to the first, and loads only the tables that something which must run will read.
+    fn take_from_cache(
+        &mut self,
+        entries: &Entries,
+        keys: &[blake3::Hash],
+        wanted: &[Vec<&str>],
+        resources: &Resources,
+    ) {
+        self.waiting.clear();
+        let mut needed = self.needed();
+        for (index, node) in self.plan.nodes.iter().enumerate().rev() {
+            let began = Instant::now();
+            let entry = entries.find(&keys[index], &wanted[index]).filter(|_| resources.threads.stop.check().is_ok());
+            self.results[index] = entry
+                .as_ref()
+                .and_then(|entry| if needed[index] { entries.load(entry).ok() } else { Some(Vec::new()) });
+            if let Some(entry) = entry.filter(|_| self.results[index].is_some()) {
+                let record = std::mem::take(&mut self.records[index]);
+                self.records[index] = NodeRecord { seconds: began.elapsed().as_secs_f64(), ..entry.restore(record) };
+                resources.observer.finished(&node.name);
+            } else {
+                self.waiting.push(index);
+                node.links().for_each(|link| needed[link.node] = true);
+            }
+        }
+        self.waiting.reverse();
+    }
+
+    /// Runs the waiting nodes. `keep` is called, on the node's own thread, once the nodes after it may start.
+    fn run(
+        &mut self,
+        wanted: &[Vec<&'static str>],
+        resources: &Resources,
+        keep: impl Fn(usize, &[Value], &NodeRecord) + Sync,
+    ) -> Result<()> {
+        let (plan, (report, reports)) = (self.plan, crossbeam_channel::bounded(self.plan.nodes.len()));
+        let (mut running, mut failure) = (0, None);
+        std::thread::scope(|scope| {
+            loop {
+                // With few nodes at a time, the copies that `for_each` makes do not all hold their tables at once.
+                while running < NODES_A_THREAD * resources.threads.count() {
+                    let is_ready =
+                        |&index: &usize| plan.nodes[index].links().all(|link| self.results[link.node].is_some());
+                    let Some(index) = self.waiting.iter().rposition(is_ready).map(|at| self.waiting.remove(at)) else {
+                        break;
+                    };
+                    let (node, report, keep, record) =
+                        (&plan.nodes[index], report.clone(), &keep, self.records[index].clone());
+                    let inputs: Result<_> = node
+                        .inputs
+                        .iter()
+                        .map(|(port, links)| Ok((port.name, self.fetch(links, &node.axes)?)))
+                        .collect();
+                    scope.spawn(move || {
+                        let (seed, wanted, record) = (plan.seed_of(node), wanted[index].clone(), Mutex::new(record));
+                        let outcome = inputs.and_then(|inputs| {
+                            run_node(node, Context { resources, node: &node.name, seed, inputs, wanted, record })
+                        });
+                        let made = outcome.as_ref().ok().cloned();
+                        let _ = report.send((index, outcome));
+                        made.into_iter().for_each(|(outputs, record)| keep(index, &outputs, &record));
+                    });
+                    running += 1;
+                }
+                self.release_unneeded();
+                let Some(Ok((index, outcome))) = (running > 0).then(|| reports.recv()) else { break };
+                running -= 1;
+                match outcome {
+                    Ok((outputs, record)) => (self.results[index], self.records[index]) = (Some(outputs), record),
+                    Err(error) => {
+                        resources.threads.stop.request();
+                        self.waiting.clear();
+                        failure.get_or_insert(blame(&plan.nodes[index], error));
+                    }
+                }
+            }
+        });
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+fn blame(node: &Node, error: anyhow::Error) -> anyhow::Error {
+    if error.is::<Stopped>() {
+        error
+    } else {
+        error.context(format!("node `{}` ({})", node.name, node.entry.about.name))
     }
 }
 
 pub fn execute(plan: &Plan, settings: &Settings, observer: &dyn Observer) -> Result<Finished> {
     let began = Instant::now();
-    let resources = Resources {
-        threads: Threads::new(settings.threads, settings.stop.clone()),
-        observer,
-        seed: plan.seed,
-        batch_rows: settings.batch_rows.max(1),
-        memory: settings.memory,
-        shared: Mutex::default(),
+    let (threads, batch_rows) = (Threads::new(settings.threads, settings.stop.clone()), settings.batch_rows.max(1));
+    let resources = Resources { threads, observer, batch_rows, memory: settings.memory, shared: Mutex::default() };
+    let threads = &resources.threads;
+    let fingerprint = |node: &Node| {
+        node.operator.files().and_then(|paths| Fingerprints::of(paths, threads)).map_err(|error| blame(node, error))
     };
-    let mut results = Results(vec![None; plan.nodes.len()]);
-    let mut records = vec![NodeRecord::default(); plan.nodes.len()];
-    let mut waiting: Vec<usize> = (0..plan.nodes.len()).collect();
-    let (report, reports) = crossbeam_channel::bounded(plan.nodes.len());
-    let mut failure: Option<anyhow::Error> = None;
+    let fingerprints: Vec<Fingerprints> =
+        threads.working(|| plan.nodes.iter().map(fingerprint).collect::<Result<_>>())?;
+    let record = |(node, read): (&Node, &Fingerprints)| NodeRecord {
+        name: node.name.clone(),
+        op: node.entry.about.name,
+        is_later_copy: node.copy > 1,
+        inputs: read.files.clone(),
+        ..NodeRecord::default()
+    };
+    let (count, records) = (plan.nodes.len(), plan.nodes.iter().zip(&fingerprints).map(record).collect());
+    let mut progress = Progress { plan, results: vec![None; count], records, waiting: (0..count).collect() };
 
-    std::thread::scope(|scope| {
-        let mut running = 0;
-        loop {
-            let is_ready =
-                |&mut index: &mut usize| plan.nodes[index].links().all(|link| results.0[link.node].is_some());
-            for index in waiting.extract_if(.., is_ready) {
-                let (node, report, resources) = (&plan.nodes[index], report.clone(), &resources);
-                let inputs = node.inputs.iter().map(|(port, links)| Ok((port.name, results.fetch(links)?)));
-                let inputs = inputs.collect::<Result<Vec<_>>>();
-                scope.spawn(move || {
-                    let outcome = inputs.and_then(|inputs| run_node(node, inputs, plan.wanted(index), resources));
-                    let _ = report.send((index, outcome));
-                });
-                running += 1;
-            }
-            release_unneeded(&mut results, plan, &waiting);
-            let Some(Ok((index, outcome))) = (running > 0).then(|| reports.recv()) else { break };
-            running -= 1;
-            match outcome {
-                Ok((outputs, record)) => (results.0[index], records[index]) = (Some(outputs), record),
-                Err(error) => {
-                    settings.stop.request();
-                    waiting.clear();
-                    let Node { name, entry, .. } = &plan.nodes[index];
-                    let is_cause = !error.is::<Stopped>();
-                    failure.get_or_insert(if is_cause {
-                        error.context(format!("node `{name}` ({})", entry.about.name))
-                    } else {
-                        error
-                    });
-                }
-            }
+    let (keys, wanted, entries) = (keys(plan, &fingerprints), plan.wanted(), settings.cache.as_ref().map(Entries::new));
+    entries.iter().for_each(|entries| progress.take_from_cache(entries, &keys, &wanted, &resources));
+    let files_hold =
+        |index: usize| plan.nodes[index].operator.files().is_ok_and(|paths| fingerprints[index].still_hold(&paths));
+    let (sources, is_sound): (Vec<usize>, _) =
+        ((0..count).filter(|&index| !fingerprints[index].files.is_empty()).collect(), AtomicBool::new(true));
+    let outcome = progress.run(&wanted, &resources, |index, outputs, record| {
+        // Once a file has changed under the run, its keys no longer say what was read.
+        let Some(entries) = entries.as_ref().filter(|_| is_sound.load(Ordering::Relaxed)) else { return };
+        if sources.iter().all(|&source| files_hold(source)) {
+            // A cache that cannot be written only costs time.
+            let _ = threads.working(|| {
+                entries.store(&keys[index], &wanted[index], outputs, record, &|| Ok(settings.stop.check()?))
+            });
+        } else {
+            is_sound.store(false, Ordering::Relaxed);
         }
     });
-    if let Some(error) = failure {
-        return Err(error);
-    }
-    let output = |(name, links): &(String, Vec<Link>)| match results.fetch(links)? {
+    let _ = settings.cache.as_ref().map(|cache| cache.shrink_to(cache.most_bytes));
+    outcome?;
+
+    let output = |(name, links): &(String, Vec<Link>)| match progress
+        .fetch(links, &Vec::new())
+        .with_context(|| format!("output `{name}`"))?
+    {
         Value::Table(table) => Ok((name.clone(), plan.port(links[0]).kind, table)),
         Value::Model(_) => bail!("output `{name}` is not a table"),
     };
     let outputs = plan.outputs.iter().map(output).collect::<Result<_>>()?;
-    Ok(Finished { outputs, nodes: records, seconds: began.elapsed().as_secs_f64() })
+    Ok(Finished { outputs, nodes: progress.records, seconds: began.elapsed().as_secs_f64() })
 }
 
-fn release_unneeded(results: &mut Results, plan: &Plan, waiting: &[usize]) {
-    let mut needed = vec![false; plan.nodes.len()];
-    let by_nodes = waiting.iter().flat_map(|&index| plan.nodes[index].links());
-    by_nodes.chain(plan.output_links()).for_each(|link| needed[link.node] = true);
-    for (outputs, _) in results.0.iter_mut().zip(needed).filter(|(_, needed)| !needed) {
-        outputs.iter_mut().for_each(Vec::clear);
-    }
-}
-
-fn run_node(
-    node: &Node,
-    inputs: Vec<(&'static str, Value)>,
-    wanted: Vec<&'static str>,
-    resources: &Resources,
-) -> Result<(Vec<Value>, NodeRecord)> {
-    let context = Context { resources, node: &node.name, inputs, wanted, record: Mutex::default() };
+fn run_node(node: &Node, context: Context) -> Result<(Vec<Value>, NodeRecord)> {
+    let resources = context.resources;
     let run = || {
         context.check_stop()?;
         resources.observer.started(&node.name);
@@ -148,6 +254,5 @@ fn run_node(
         Some(Value::Table(table)) => table.len(),
         _ => context.data().map_or(0, Table::len),
     };
-    let record = context.record.into_inner().unwrap_or_else(PoisonError::into_inner);
-    Ok((outputs, NodeRecord { name: node.name.clone(), op: node.entry.about.name, seconds, rows, ..record }))
+    Ok((outputs, NodeRecord { seconds, rows, ..context.record.into_inner().unwrap_or_else(PoisonError::into_inner) }))
 }

@@ -4,21 +4,22 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use sensift_schemas::{ConfusionCell, Record};
+use sensift_schemas::{ConfusionCell, Record, Role};
 
-use crate::manifest::{Contents, FORMAT_VERSION, Manifest, PROGRAM};
+use crate::manifest::{Contents, FORMAT_VERSION, Manifest, Output, PROGRAM};
 use crate::threads::Threads;
-use crate::{Finished, Kind, Plan, Settings, Table};
+use crate::{Finished, Kind, Node, Plan, Settings, Table};
 
-const MANIFEST: &str = "run.json";
-const PIPELINE: &str = "pipeline.yaml";
+pub(crate) const MANIFEST: &str = "run.json";
+pub(crate) const PIPELINE: &str = "pipeline.yaml";
 
-fn table_file(output: &str) -> PathBuf {
+pub(crate) fn table_file(output: &str) -> PathBuf {
     format!("{output}.parquet").into()
 }
 
-fn learned_file(node: &str) -> PathBuf {
-    format!("{node}.learned.json").into()
+fn learned_file(node: &Node) -> PathBuf {
+    let copy = if node.axes.is_empty() { String::new() } else { format!(".{}", node.copy) };
+    format!("{}{copy}.learned.json", node.base).into()
 }
 
 /// A place that a run may be saved to.
@@ -58,7 +59,7 @@ impl RunFolder {
         // An edited manifest must not reach outside its folder.
         files.retain(|file| matches!(file.components().collect::<Vec<_>>()[..], [Component::Normal(_)]));
         let tables = plan.outputs.iter().map(|(name, _)| table_file(name));
-        for file in tables.chain(plan.nodes.iter().map(|node| learned_file(&node.name))) {
+        for file in tables.chain(plan.nodes.iter().map(learned_file)) {
             let path = self.path.join(&file);
             let is_foreign = path.symlink_metadata().is_ok() && !files.contains(&file);
             ensure!(
@@ -132,18 +133,25 @@ fn is_inapplicable(kind: &Kind, table: &Table) -> bool {
 fn write_files(folder: &Path, plan: &Plan, finished: &Finished, settings: &Settings) -> Result<()> {
     let mut files = vec![PathBuf::from(MANIFEST), PathBuf::from(PIPELINE)];
     fs::write(folder.join(PIPELINE), plan.resolved_yaml()?)?;
-    let threads = Threads::new(settings.threads, settings.stop.clone());
+    let (threads, mut outputs) = (Threads::new(settings.threads, settings.stop.clone()), Vec::new());
     for (name, kind, table) in finished.outputs.iter().filter(|(_, kind, table)| !is_inapplicable(kind, table)) {
         let table = if *kind == Kind::Data { table.spelled_out()? } else { table.clone() };
         threads.working(|| table.write_parquet(&folder.join(table_file(name)), &threads))?;
         files.push(table_file(name));
+        let axes = table.schema().with_roles(&[Role::Axis]).into_iter().map(|column| column.name.clone()).collect();
+        outputs.push(Output {
+            name: name.clone(),
+            kind: if let Kind::Results(kind) = kind { kind } else { "data" }.into(),
+            axes,
+        });
     }
-    for node in &finished.nodes {
-        if let Some(state) = &node.learned {
-            fs::write(folder.join(learned_file(&node.name)), state)?;
-            files.push(learned_file(&node.name));
+    for (node, record) in plan.nodes.iter().zip(&finished.nodes) {
+        if let Some(state) = &record.learned {
+            fs::write(folder.join(learned_file(node)), state)?;
+            files.push(learned_file(node));
         }
     }
+    let mut listed = std::collections::HashSet::new();
     let manifest = Manifest {
         contents: Contents { program: PROGRAM.into(), files },
         format_version: FORMAT_VERSION,
@@ -151,7 +159,13 @@ fn write_files(folder: &Path, plan: &Plan, finished: &Finished, settings: &Setti
         name: &plan.name,
         seed: plan.seed,
         seconds: finished.seconds,
-        inputs: finished.nodes.iter().flat_map(|node| &node.inputs).collect(),
+        inputs: finished
+            .nodes
+            .iter()
+            .flat_map(|node| &node.inputs)
+            .filter(|input| listed.insert(&input.path))
+            .collect(),
+        outputs,
         nodes: &finished.nodes,
     };
     Ok(fs::write(folder.join(MANIFEST), serde_json::to_string_pretty(&manifest)? + "\n")?)

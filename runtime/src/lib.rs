@@ -1,5 +1,6 @@
 //! Turns YAML into a checked plan and runs it on threads. It knows no operator.
 
+mod cache;
 mod context;
 mod data;
 mod execute;
@@ -8,18 +9,22 @@ mod manifest;
 mod operator;
 mod plan;
 mod registry;
+mod saved;
+mod stacking;
 mod summary;
 mod threads;
 mod transform;
 
+pub use cache::Cache;
 pub use context::{Context, Observer};
 pub use data::{Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, nan_to_null, numbers};
 pub use execute::{Finished, Settings, execute};
 pub use folder::RunFolder;
 pub use manifest::{InputFile, NodeRecord};
 pub use operator::{About, Family, FilePath, Kind, Mistakes, OneOrMany, Operator, Options, Port, QueryText, Value};
-pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, json_schema};
+pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, SEED_AXIS, axis_placeholder, json_schema};
 pub use registry::{Entry, Registry};
+pub use saved::SavedRun;
 pub use summary::{Block, Stretch, Summary};
 pub use threads::{Stop, Stopped};
 pub use transform::{Derived, Filter, Transform};

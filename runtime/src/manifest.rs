@@ -17,6 +17,7 @@ pub(crate) struct Manifest<'a> {
     pub seed: u64,
     pub seconds: f64,
     pub inputs: Vec<&'a InputFile>,
+    pub outputs: Vec<Output>,
     pub nodes: &'a [NodeRecord],
 }
 
@@ -27,7 +28,17 @@ pub(crate) struct Contents {
     pub files: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// A saved table.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Output {
+    pub name: String,
+    /// `data`, or the kind of result table.
+    pub kind: String,
+    /// Its columns that `for_each` added.
+    pub axes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InputFile {
     pub path: String,
     pub bytes: u64,
@@ -46,6 +57,9 @@ pub struct NodeRecord {
     pub cached: bool,
     /// What it decided or did to the data, in plain words.
     pub notes: Vec<String>,
+    /// Whether `for_each` made it and it is not the first, so that its notes mostly repeat.
+    #[serde(skip)]
+    pub is_later_copy: bool,
     #[serde(skip)]
     pub inputs: Vec<InputFile>,
     /// Its learned state, as JSON.

@@ -1,6 +1,5 @@
 //! What an operator declares: its options, its ports and its check.
 
-use std::any::Any;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::ops::{Deref, RangeInclusive};
@@ -28,6 +27,14 @@ pub trait Operator: Options {
     const INPUTS: &'static [Port] = &[Port::DATA];
     /// The first is the one that the node's plain name stands for.
     const OUTPUTS: &'static [Port] = &[Port::DATA];
+
+    /// Whether it runs once, on the stacked tables of all the copies that `for_each` made before it.
+    const GATHERS: bool = false;
+
+    /// The files that it reads. Their content is part of its cache key, and `run.json` has their fingerprints.
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
 
     /// Reports what is wrong with the options, given the columns of the data input where they are known, and returns
     /// the columns of the data output, or more than those if the rows decide which remain. It reads no rows. It runs
@@ -107,7 +114,14 @@ impl Port {
 #[derive(Clone)]
 pub enum Value {
     Table(Table),
-    Model(Arc<dyn Any + Send + Sync>),
+    /// As JSON, so that a fresh model and a cached one are the same thing.
+    Model(Arc<str>),
+}
+
+impl Value {
+    pub fn model(model: &impl Serialize) -> Result<Self> {
+        Ok(Value::Model(serde_json::to_string(model)?.into()))
+    }
 }
 
 impl From<Table> for Value {

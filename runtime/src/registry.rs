@@ -1,5 +1,7 @@
 //! The operators that a program knows.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use schemars::generate::SchemaSettings;
 use sensift_schemas::{Schema, unknown};
@@ -9,11 +11,16 @@ use crate::{About, Context, FilePath, Mistakes, Operator, Port, QueryText, Value
 
 /// An [`Operator`] with its options set and its type forgotten.
 pub(crate) trait Configured: Send + Sync {
+    fn files(&self) -> Result<Vec<PathBuf>>;
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema>;
     fn run(&self, context: &Context) -> Result<Vec<Value>>;
 }
 
 impl<T: Operator> Configured for T {
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        Operator::files(self)
+    }
+
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         Operator::check(self, data, mistakes)
     }
@@ -31,6 +38,7 @@ pub struct Entry {
     pub about: About,
     pub inputs: &'static [Port],
     pub outputs: &'static [Port],
+    pub gathers: bool,
     options_schema: fn() -> Json,
     pub(crate) configure: fn(Json) -> Result<Box<dyn Configured>, Refusal>,
 }
@@ -67,6 +75,7 @@ impl Registry {
             about: T::ABOUT,
             inputs: T::INPUTS,
             outputs: T::OUTPUTS,
+            gathers: T::GATHERS,
             options_schema: || {
                 let mut settings = SchemaSettings::draft07();
                 (settings.inline_subschemas, settings.meta_schema) = (true, None);

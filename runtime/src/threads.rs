@@ -3,14 +3,32 @@
 //! A thread computes only while it holds a permit, and gives it up whenever it waits for other threads. Parallel work
 //! can therefore nest to any depth without exceeding the budget or deadlocking.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 /// How many results each worker may have waiting for their turn.
 const RESULTS_AHEAD: usize = 4;
+
+thread_local! {
+    /// For how long this thread, and the workers that it has waited for, have held permits.
+    static BUSY_SECONDS: Cell<f64> = const { Cell::new(0.0) };
+    static HOLDING_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// A clock of the calling thread's work, which waiting for other nodes does not advance.
+pub(crate) fn busy_seconds() -> f64 {
+    BUSY_SECONDS.get() + HOLDING_SINCE.get().map_or(0.0, |since| since.elapsed().as_secs_f64())
+}
+
+/// Counts work that another thread did for this one.
+pub(crate) fn charge(seconds: f64) {
+    BUSY_SECONDS.set(BUSY_SECONDS.get() + seconds);
+}
 
 /// Asks a run to end. Clones share the request.
 #[derive(Clone, Debug, Default)]
@@ -56,12 +74,19 @@ impl Threads {
         threads
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     // Both ends of the channel live in `self`, so neither call can find it closed.
     fn acquire(&self) {
         let _ = self.free.recv();
+        HOLDING_SINCE.set(Some(Instant::now()));
     }
 
     fn release(&self) {
+        BUSY_SECONDS.set(busy_seconds());
+        HOLDING_SINCE.set(None);
         let _ = self.returned.send(());
     }
 
@@ -93,7 +118,7 @@ impl Threads {
             return items.try_for_each(|item| sink(work(item)?));
         }
         // Each item books its place in this queue before its work starts, which keeps order and bounds memory.
-        let (queue, places) = bounded::<Receiver<Result<U>>>(workers * RESULTS_AHEAD);
+        let (queue, places) = bounded::<Receiver<(Result<U>, f64)>>(workers * RESULTS_AHEAD);
         let items = Mutex::new(items);
         let next = |queue: &Sender<_>| {
             let mut items = items.lock().unwrap_or_else(PoisonError::into_inner);
@@ -108,11 +133,15 @@ impl Threads {
                     let (next, work) = (&next, &work);
                     scope.spawn(move || {
                         while let Some((item, result)) = next(&queue) {
-                            let _ = result.send(self.working(|| work(item)));
+                            let _ = result.send((self.working(|| work(item)), BUSY_SECONDS.take()));
                         }
                     });
                 }
-                places.into_iter().try_for_each(|place| sink(place.recv().map_err(|_| anyhow!("a worker died"))??))
+                places.into_iter().try_for_each(|place| {
+                    let (result, seconds) = place.recv().map_err(|_| anyhow!("a worker died"))?;
+                    charge(seconds);
+                    sink(result?)
+                })
             })
         })
     }

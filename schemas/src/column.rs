@@ -30,15 +30,18 @@ pub enum Role {
     Estimate,
     /// Marks the events of a sensor or of the target.
     Event,
+    /// Tells apart the copies that `for_each` made.
+    Axis,
     /// Carried along and saved, but not modelled.
     Other,
     /// Passed between operators and never saved.
     Internal,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
+    #[serde(serialize_with = "type_to_text", deserialize_with = "type_from_text")]
     pub data_type: DataType,
     pub role: Role,
     /// The sensors that the values came from. A sensor comes from itself.
@@ -47,6 +50,14 @@ pub struct Column {
     pub lag: Option<usize>,
     /// The names of the classes, if the values are their positions in this list.
     pub classes: Vec<String>,
+}
+
+fn type_to_text<S: serde::Serializer>(data_type: &DataType, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(data_type)
+}
+
+fn type_from_text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<DataType, D::Error> {
+    String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
 }
 
 impl Column {
@@ -78,7 +89,7 @@ impl Column {
 }
 
 /// The columns of a table, in order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     pub columns: Vec<Column>,
 }

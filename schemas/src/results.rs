@@ -24,6 +24,11 @@ record! {
         strength: Option<f64>,
         /// How much the sensor shares with other sensors, from 0 to 1.
         redundancy: Option<f64>,
+        /// The standard deviation of the weight over repeats.
+        spread: Option<f64>,
+        /// The weight's 95% bootstrap interval.
+        low: Option<f64>,
+        high: Option<f64>,
     }
 }
 
@@ -142,6 +147,61 @@ record! {
     }
 }
 
+record! {
+    /// One model on one selector's sensors, against the others on the same test rows.
+    Comparison as "comparison" {
+        model: String,
+        selector: String,
+        tau: Option<f64>,
+        sensors: Vec<String>,
+        /// `rmse` or `error_rate`.
+        metric: String,
+        /// The mean over repeats.
+        error: f64,
+        /// The standard deviation over repeats.
+        spread: Option<f64>,
+        /// The 95% block-bootstrap interval.
+        low: f64,
+        high: f64,
+        /// Of the difference from the best, which has none.
+        p_value: Option<f64>,
+        worse_than_best: bool,
+        repeats: usize,
+        ranking_seconds: Option<f64>,
+        model_seconds: f64,
+    }
+}
+
+record! {
+    /// How often a sensor makes a selector's subset when the training rows are resampled.
+    Stability as "stability" {
+        selector: String,
+        sensor: String,
+        share: f64,
+        /// Whether it is in the subset chosen from all training rows.
+        chosen: bool,
+        resamples: usize,
+    }
+}
+
+record! {
+    /// A sensor that was tried in the place of a chosen one.
+    StandIn as "stand_ins" {
+        selector: String,
+        sensor: String,
+        stand_in: String,
+        /// The size of the correlation that their mutual information implies.
+        correlation: f64,
+        validation_error: f64,
+        /// Whether the subset is then not significantly worse.
+        as_good: bool,
+    }
+}
+
+/// The column of rankings and predictions with the seconds of computing that they took, over all threads. It is internal,
+/// so that the saved table is the same on every run.
+pub const SECONDS: &str = "seconds";
+
 /// The predictions table, which is too long to pass as records. Each batch holds one model's rows.
 pub mod predictions {
     pub const KIND: &str = "predictions";
@@ -159,8 +219,7 @@ pub mod predictions {
     pub const ACTUAL_CODE: &str = "actual_code";
     pub const UNIT: &str = "unit";
     pub const TIME: &str = "time";
-    /// Internal, so that the saved table is the same on every run.
-    pub const SECONDS: &str = "seconds";
+    pub use super::SECONDS;
 }
 
 #[cfg(test)]

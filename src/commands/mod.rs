@@ -1,5 +1,7 @@
 //! Each command returns the text for stdout.
 
+pub mod cache;
+pub mod compare;
 pub mod convert;
 pub mod graph;
 pub mod inspect;

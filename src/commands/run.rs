@@ -84,6 +84,7 @@ pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     let settings = Settings {
         threads: thread_count(running.threads),
         memory: running.memory.map_or_else(installed_memory, |size| size.as_u64()),
+        cache: if running.no_cache { None } else { super::cache::locate()? },
         ..defaults
     };
     stop_on_interrupt(settings.stop.clone())?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sensift_runtime::{Entry, Family, Registry};
+use sensift_runtime::{Entry, Family, Registry, SEED_AXIS, axis_placeholder};
 use sensift_schemas::unknown;
 use serde_json::{Map, Value as Json, json};
 
@@ -12,6 +12,7 @@ use super::run::{plan_document, run};
 use crate::arguments::{Question, Rank, Running, Select};
 use crate::reading::given;
 
+const RESAMPLES: u64 = 10;
 const FORECAST_LAGS: u16 = 3;
 
 /// A pipeline in the making.
@@ -21,6 +22,8 @@ struct Draft {
     outputs: Map<String, Json>,
     /// The node whose data the next step takes.
     data: &'static str,
+    /// The selectors, with their options.
+    methods: Vec<(&'static str, Json)>,
 }
 
 impl Draft {
@@ -34,12 +37,26 @@ impl Draft {
         self.data = name;
     }
 
+    /// Adds a node for each method, and returns the reference to all their rankings.
+    fn rank(&mut self, suffix: &str, data: &str) -> Json {
+        let mut names = Vec::new();
+        for (op, with) in self.methods.clone() {
+            names.push(format!("{op}{suffix}"));
+            self.add(&format!("{op}{suffix}"), op, data.into(), with);
+        }
+        if let [only] = &names[..] { only.as_str().into() } else { names.into() }
+    }
+
+    fn output(&mut self, name: &str, reference: &str) {
+        self.outputs.insert(name.into(), reference.into());
+    }
+
     /// As far as the rankings. `split` has the options that hold rows out.
     fn ranking(question: &Question, target: Option<&str>, mut split: Json, registry: &Registry) -> Result<Self> {
         let Question { reading, pivot, task, regimes, horizon, max_delay, .. } = question;
         let stem = Path::new(&reading.data).file_stem().unwrap_or_default().to_string_lossy();
         let name = [&stem, target.unwrap_or_default()].join(" ").trim().to_owned();
-        let mut draft = Self { name, nodes: Map::new(), outputs: Map::new(), data: "log" };
+        let mut draft = Self { name, nodes: Map::new(), outputs: Map::new(), data: "log", methods: Vec::new() };
         let mut read = reading.options();
         read["sentinels"] = "stop".into();
         if pivot.is_empty() {
@@ -69,15 +86,15 @@ impl Draft {
         let methods = methods(&question.method, registry)?;
         for method in &methods {
             let max_delay = max_delay.filter(|_| method.has_option("max_delay"));
-            draft.add(method.about.name, method.about.name, draft.data.into(), json!({ "max_delay": max_delay }));
+            draft.methods.push((method.about.name, json!({ "max_delay": max_delay })));
             draft.outputs.extend(
                 method.outputs[1..]
                     .iter()
                     .map(|port| (port.name.into(), format!("{}.{}", method.about.name, port.name).into())),
             );
         }
-        let names: Vec<&str> = methods.iter().map(|method| method.about.name).collect();
-        draft.outputs.insert("ranking".into(), if let [only] = names[..] { only.into() } else { names.into() });
+        let rankings = draft.rank("", draft.data);
+        draft.outputs.insert("ranking".into(), rankings);
         Ok(draft)
     }
 
@@ -92,6 +109,9 @@ fn methods<'a>(names: &[String], registry: &'a Registry) -> Result<Vec<&'a Entry
     let is_method =
         |entry: &&Entry| entry.about.family == Family::Rank && entry.options_schema().get("required").is_none();
     let known: Vec<&Entry> = registry.entries().iter().filter(is_method).collect();
+    if names.iter().any(|name| name == "all") {
+        return Ok(known);
+    }
     let mut found: Vec<&Entry> = Vec::new();
     for name in names {
         let Some(method) = known.iter().find(|method| method.about.name == name) else {
@@ -112,7 +132,7 @@ pub fn rank(Rank { target, question, running }: &Rank, registry: &Registry) -> R
 }
 
 pub fn select(
-    Select { target, question, require, max_sensors, running }: &Select,
+    Select { target, question, require, max_sensors, repeats, resamples, running }: &Select,
     registry: &Registry,
 ) -> Result<String> {
     let mut draft = Draft::ranking(question, Some(target), json!({ "test": 0.2, "validation": 0.1 }), registry)?;
@@ -126,9 +146,34 @@ pub fn select(
     draft.add("model", "train", json!({ "data": data, "selection": "subset" }), Json::Null);
     draft.add("fitted", "predict", json!({ "data": data, "model": "model" }), Json::Null);
     draft.add("scores", "evaluate", "fitted".into(), Json::Null);
-    draft.outputs.extend(
-        [("selection", "subset"), ("predictions", "fitted"), ("metrics", "scores"), ("confusion", "scores.confusion")]
-            .map(|(name, node)| (name.into(), node.into())),
+    draft.add(
+        "verdict",
+        "verdict",
+        json!({ "predictions": "fitted", "selection": "subset", "ranking": ranking }),
+        Json::Null,
     );
+    draft.add("swaps", "stand_ins", json!({ "data": data, "selection": "subset" }), Json::Null);
+    let tables = [
+        ("selection", "subset"),
+        ("predictions", "fitted"),
+        ("metrics", "scores"),
+        ("confusion", "scores.confusion"),
+        ("comparison", "verdict"),
+        ("stand_ins", "swaps"),
+    ];
+    tables.into_iter().for_each(|(name, reference)| draft.output(name, reference));
+    if *repeats > 1 {
+        let first = running.seed.unwrap_or(0);
+        draft.nodes["parts"]["for_each"] =
+            json!({ SEED_AXIS: (0..*repeats).map(|repeat| first.wrapping_add(repeat)).collect::<Vec<_>>() });
+    }
+    let resamples = resamples.unwrap_or(if draft.methods.len() > 1 { RESAMPLES.div_ceil(*repeats) } else { 0 });
+    if resamples > 0 {
+        draft.add("halves", "subsample", data.into(), json!({ "draw": axis_placeholder("draw") }));
+        draft.nodes["halves"]["for_each"] = json!({ "draw": (1..=resamples).collect::<Vec<_>>() });
+        let redrawn = draft.rank("_again", "halves");
+        draft.add("steadiness", "stability", json!({ "ranking": redrawn, "selection": "subset" }), Json::Null);
+        draft.output("stability", "steadiness");
+    }
     draft.run(running, registry)
 }

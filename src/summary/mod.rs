@@ -1,10 +1,11 @@
 //! The closing summary, built from whichever kinds of result table a run has.
 
 mod answer;
+mod comparison;
 mod tables;
 
 use anyhow::Result;
-use sensift_runtime::{Finished, Kind};
+use sensift_runtime::Finished;
 use sensift_schemas::{Metric, Ranking, Record, Selection, Split};
 
 pub use tables::render;
@@ -19,9 +20,15 @@ struct Results {
     split: Split,
 }
 
+/// Those of the first copy, where `for_each` made several. The comparison table speaks for all.
 fn records<R: Record>(finished: &Finished) -> Result<Vec<R>> {
-    let tables = finished.outputs.iter().filter(|(_, kind, _)| *kind == Kind::Results(R::KIND));
-    Ok(tables.map(|(.., table)| table.records()).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    let mut records = Vec::new();
+    for table in finished.tables(R::KIND) {
+        let labelled = table.labelled_records()?;
+        let first = labelled.first().map(|(axes, _)| axes.clone());
+        records.extend(labelled.into_iter().filter(|(axes, _)| Some(axes) == first.as_ref()).map(|(_, record)| record));
+    }
+    Ok(records)
 }
 
 impl Results {
@@ -60,15 +67,19 @@ pub fn figure(value: f64) -> String {
 pub fn summarise(finished: &Finished) -> Result<String> {
     let results = Results::of(finished)?;
     let mut notes: Vec<&str> = Vec::new();
-    for note in finished.nodes.iter().flat_map(|node| &node.notes) {
+    for note in finished.nodes.iter().filter(|node| !node.is_later_copy).flat_map(|node| &node.notes) {
         if !notes.contains(&note.as_str()) {
             notes.push(note);
         }
     }
-    let mut paragraphs: Vec<String> = results.rankings().map(tables::ranking).collect();
+    let mut paragraphs = tables::rankings(&results);
     paragraphs.extend(tables::scores(&results));
     paragraphs.push(notes.join("\n"));
-    paragraphs.extend(answer::paragraphs(&results));
+    match comparison::of_several(finished)? {
+        Some(table) => paragraphs.push(table),
+        None => paragraphs.extend(answer::paragraphs(&results)),
+    }
+    paragraphs.extend(comparison::remarks(finished)?);
     Ok(paragraphs
         .iter()
         .filter(|paragraph| !paragraph.is_empty())

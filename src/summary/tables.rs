@@ -15,7 +15,30 @@ pub fn render(title: &str, header: Vec<&str>, rows: impl Iterator<Item = Vec<Str
     format!("{title}\n{}", table.trim_fmt())
 }
 
-pub fn ranking(rows: &[Ranking]) -> String {
+/// One ranking with its weights, or several side by side.
+pub fn rankings(results: &Results) -> Vec<String> {
+    let all: Vec<&[Ranking]> = results.rankings().collect();
+    if all.len() < 2 {
+        return all.into_iter().map(ranking).collect();
+    }
+    let cell = |ranking: &&[Ranking], place: usize| {
+        ranking.get(place).map_or(String::new(), |row| {
+            if row.weight > 0.0 { row.sensor.clone() } else { format!("({})", row.sensor) }
+        })
+    };
+    let row = |place: usize| {
+        [(place + 1).to_string()].into_iter().chain(all.iter().map(|ranking| cell(ranking, place))).collect()
+    };
+    let header = ["rank"].into_iter().chain(all.iter().map(|ranking| ranking[0].selector.as_str())).collect();
+    vec![render(
+        "Rankings, with sensors that weigh nothing in brackets",
+        header,
+        (0..all[0].len().min(MOST_SENSORS)).map(row),
+        all.len() + 1,
+    )]
+}
+
+fn ranking(rows: &[Ranking]) -> String {
     let row = |row: &Ranking| vec![row.rank.to_string(), row.sensor.clone(), figure(row.weight), row.delay.to_string()];
     let cut = if rows.len() > MOST_SENSORS {
         format!(" (the first {MOST_SENSORS} of {})", rows.len())

@@ -8,7 +8,7 @@ pub const UNIT_ROWS: usize = 200;
 const UNITS: usize = 5;
 
 /// Each stands after those that it needs.
-const UPSTREAM: [(&str, &str); 13] = [
+const UPSTREAM: &[(&str, &str)] = &[
     ("log", "{ op: read, with: { path: logs, target: I4, unit: unit, time: time } }"),
     ("parts", "{ op: split, from: log, with: { by: time } }"),
     ("untargeted", "{ op: read, with: { path: logs, unit: unit, time: time, ignore: I4 } }"),
@@ -19,6 +19,8 @@ const UPSTREAM: [(&str, &str); 13] = [
     ("lagged", "{ op: lag, from: parts, with: { columns: target, steps: [1, 2, 3] } }"),
     ("events", "{ op: detect_events, from: parts, with: { deviations: 1 } }"),
     ("weights", "{ op: eventtracker, from: parts }"),
+    ("halves", "{ op: subsample, from: parts, with: { draw: '${draw}' }, for_each: { draw: [1, 2] } }"),
+    ("redrawn", "{ op: eventtracker, from: halves }"),
     ("subset", "{ op: top_k, from: weights, with: { k: 2 } }"),
     (
         "model",
@@ -124,8 +126,7 @@ impl Trial {
         }
         let settings = Settings { threads: layout.threads, batch_rows: layout.batch_rows, ..Settings::default() };
         let finished = execute(&planned, &settings, &()).map_err(|error| format!("{error:#}"))?;
-        let timeless =
-            |kind: &Kind, table| Frame::of(table, *kind == Kind::Data).keep("metric", |metric| metric != "seconds");
+        let timeless = |kind: &Kind, table| Frame::of(table, *kind == Kind::Data).timeless();
         let tables =
             finished.outputs.iter().map(|(_, kind, table)| (*kind == Kind::Data, timeless(kind, table))).collect();
         Ok(Results { tables, learned: finished.nodes.into_iter().map(|node| node.learned).collect() })

@@ -28,7 +28,8 @@ fn is_past(share: f64, row: usize) -> bool {
 
 #[test]
 fn rule_1_nothing_is_learned_from_test_rows() {
-    for trial in trials() {
+    // A verdict is nothing but test scores.
+    for trial in trials().filter(|trial| trial.name != "verdict") {
         let log = standard_log();
         let [plain, changed] =
             [log.clone(), scrambled(&log, |row| is_past(0.8, row))].map(|log| trial.results(&log, Layout::default()));

@@ -83,6 +83,11 @@ impl Frame {
         })
     }
 
+    pub fn timeless(mut self) -> Self {
+        self.0.retain(|column, _| !column.ends_with("seconds"));
+        self.keep("metric", |metric| metric != "seconds")
+    }
+
     /// From a metrics table.
     pub fn test_score(&self, model: &str, selector: &str, metric: &str) -> f64 {
         let values = self

@@ -13,7 +13,8 @@ pub fn shared_data(file: &str) -> String {
     repository().join("../shared/data").join(file).canonicalize().unwrap().display().to_string()
 }
 
-pub struct Workspace(tempfile::TempDir);
+/// A working folder, and a cache of its own.
+pub struct Workspace(tempfile::TempDir, tempfile::TempDir);
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -40,7 +41,7 @@ impl Outcome {
 
 impl Workspace {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap())
     }
 
     /// With `log` as `log.csv`.
@@ -52,6 +53,10 @@ impl Workspace {
 
     pub fn path(&self, file: &str) -> PathBuf {
         self.0.path().join(file)
+    }
+
+    pub fn cache_files(&self) -> Vec<PathBuf> {
+        self.1.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
     pub fn write(&self, file: &str, contents: impl AsRef<[u8]>) -> &Self {
@@ -66,7 +71,7 @@ impl Workspace {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sensift"));
-        command.args(arguments).current_dir(self.0.path());
+        command.args(arguments).current_dir(self.0.path()).env("SENSIFT_CACHE_DIR", self.1.path());
         command
     }
 

@@ -15,6 +15,11 @@ fn count_log_count(count: u64, table: &[f64]) -> f64 {
 static SMALL_COUNTS: LazyLock<Vec<f64>> =
     LazyLock::new(|| (0..1024).map(|count| f64::from(count) * f64::from(count.max(1)).ln()).collect());
 
+/// The size of the correlation that gives normal variables this mutual information.
+pub fn correlation(nats: f64) -> f64 {
+    (-(-2.0 * nats).exp_m1()).sqrt()
+}
+
 /// What a table of counts shows about the two variables that index it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dependence {

@@ -32,6 +32,15 @@ impl Linear {
         Self { intercept: 0.0, terms: vec![Term { input, less: None, centre: 0.0, slope: 1.0 }] }
     }
 
+    /// For each term, its input and how far it moves each row's prediction from their mean.
+    pub fn contributions(&self, inputs: &[&[f64]], rows: usize) -> impl Iterator<Item = (usize, Vec<f64>)> {
+        self.terms.iter().map(move |&term| {
+            let alone = Linear { intercept: 0.0, terms: vec![term] }.predict(inputs, rows);
+            let mean = Moments::of(&alone).mean;
+            (term.input, alone.iter().map(|value| value - mean).collect())
+        })
+    }
+
     pub fn predict(&self, inputs: &[impl AsRef<[f64]>], rows: usize) -> Vec<f64> {
         let mut predicted = vec![self.intercept; rows];
         for Term { input, less, centre, slope } in &self.terms {

@@ -29,6 +29,7 @@ pub mod quantiles;
 pub mod sampling;
 pub mod scores;
 pub mod sift;
+pub mod sobol;
 pub mod tracker;
 pub mod vectors;
 pub mod wear;

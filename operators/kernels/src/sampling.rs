@@ -11,8 +11,8 @@ pub fn generator(seed: u64, stream: u64) -> ChaCha8Rng {
     generator
 }
 
-pub fn shuffled<T>(mut items: Vec<T>, seed: u64) -> Vec<T> {
-    items.shuffle(&mut generator(seed, 0));
+pub fn shuffled<T>(mut items: Vec<T>, seed: u64, stream: u64) -> Vec<T> {
+    items.shuffle(&mut generator(seed, stream));
     items
 }
 

@@ -36,12 +36,16 @@ impl Outputs {
         Self::Probabilities(scores)
     }
 
-    pub fn is_finite(&self) -> bool {
-        let lists = match self {
+    /// The values as one list, or a list for each class.
+    pub fn lists(&self) -> &[Vec<f64>] {
+        match self {
             Self::Values(values) => std::slice::from_ref(values),
             Self::Probabilities(classes) => classes,
-        };
-        lists.iter().flatten().all(|value| value.is_finite())
+        }
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.lists().iter().flatten().all(|value| value.is_finite())
     }
 
     /// The values, or the code of each row's likeliest class.

@@ -155,21 +155,38 @@ mod tests {
     use super::*;
 
     #[test]
-    fn our_predictor_gives_lightgbms_own_predictions_with_missing_values_and_deep_trees() {
+    fn our_predictions_and_shap_values_are_lightgbms_own_with_missing_values_deep_trees_and_classes() {
         let series = |value: &dyn Fn(f64) -> f64| (0..4000).map(|row| value(row.into())).collect::<Vec<f64>>();
         // The first input has blanks throughout, and the second only in the rows to predict.
-        let a = series(&|t| if t % 7.0 == 0.0 { f64::NAN } else { t.sin() });
-        let b = series(&|t| if t > 3000.0 && t % 5.0 == 0.0 { f64::NAN } else { (0.37 * t).cos() });
-        let labels: Vec<f32> =
-            series(&|t| t.sin() * (0.37 * t).cos() + t % 7.0).iter().map(|&label| label as f32).collect();
-        let training = Dataset::new(&[&a[..3000], &b[..3000]], "").unwrap().labelled(0..3000, &labels[..3000]).unwrap();
-        let mut booster = Booster::new(training, "num_leaves=300 min_data_in_leaf=2").unwrap();
-        (1..=20).for_each(|round| assert_eq!(booster.boost().unwrap(), round));
+        let mut columns = vec![
+            series(&|t| if t % 7.0 == 0.0 { f64::NAN } else { t.sin() }),
+            series(&|t| if t > 3000.0 && t % 5.0 == 0.0 { f64::NAN } else { (0.37 * t).cos() }),
+        ];
+        columns.extend((2..24).map(|input| series(&|t| (t * f64::from(input).sqrt()).sin())));
+        let (training, inputs): (Vec<&[f64]>, Vec<&[f64]>) =
+            columns.iter().map(|column| (&column[..3000], &column[3700..])).unzip();
+        let target = series(&|t| t.sin() * (0.37 * t).cos() + t % 7.0 / 4.0 + (t * t).sin());
+        for (objective, classes, outputs) in [("l2", 0.0, 1), ("binary", 2.0, 1), ("multiclass num_class=3", 3.0, 3)] {
+            let labels: Vec<f32> = target[..3000]
+                .iter()
+                .map(|&y| if classes > 0.0 { y.floor().clamp(0.0, classes - 1.0) } else { y } as f32)
+                .collect();
+            let dataset = Dataset::new(&training, "").unwrap().labelled(0..3000, &labels).unwrap();
+            let mut booster =
+                Booster::new(dataset, &format!("objective={objective} num_leaves=500 min_data_in_leaf=2")).unwrap();
+            (1..=8).for_each(|round| assert_eq!(booster.boost().unwrap(), round));
 
-        let inputs = [&a[3000..], &b[3000..]];
-        let ours = Forest::try_from(booster.text(0..20).unwrap()).unwrap().predict(&inputs, 1000).concat();
-        let theirs = their_predictions(&booster, &inputs, sys::C_API_PREDICT_RAW_SCORE, 1);
-        assert!(ours.len() == 1000 && ours.iter().zip(&theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9));
+            let forest = Forest::try_from(booster.text(0..8).unwrap()).unwrap();
+            let scores = their_predictions(&booster, &inputs, sys::C_API_PREDICT_RAW_SCORE, outputs);
+            let contributions = their_predictions(&booster, &inputs, sys::C_API_PREDICT_CONTRIB, outputs * 25);
+            for (output, ours) in forest.predict(&inputs, 300).iter().enumerate() {
+                assert!((0..300).all(|row| (ours[row] - scores[row * outputs + output]).abs() < 1e-9), "{objective}");
+                for (input, ours) in forest.explainer(output).shap_values(&inputs, 300).iter().enumerate() {
+                    let theirs = |row: usize| contributions[(row * outputs + output) * 25 + input];
+                    assert!((0..300).all(|row| (ours[row] - theirs(row)).abs() < 1e-7), "{objective}, input {input}");
+                }
+            }
+        }
     }
 
     /// LightGBM's own predictions of a `kind`, with `width` numbers a row.

@@ -83,7 +83,7 @@ impl Operator for PgCis {
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let sensors = context.data()?.schema().sensors();
         let required = find_all("require", "sensor", &self.require, &sensors, &mut Mistakes::default());
-        let fitter = Fitter::new(context)?;
+        let fitter = Fitter::new(context.data()?, context)?;
         fitter.ensure_memory(&self.model)?;
         let rows =
             context.map(Order::all(context)?, |order| self.choose(&order, &required, &fitter, context))?.concat();

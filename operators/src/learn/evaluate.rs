@@ -1,15 +1,16 @@
 use anyhow::{Result, ensure};
-use arrow::array::AsArray;
 use schemars::JsonSchema;
 use sensift_kernels::comparison::{block_sums, is_significantly_worse};
-use sensift_kernels::scores::{Confusion, Errors, Outputs, nasa_score, roc_auc, squared_errors};
-use sensift_runtime::{About, Batch, Context, Family, Operator, Port, Table, Value};
-use sensift_schemas::{BEATS_BASELINES, ConfusionCell, Metric, NO_SENSORS, Split, predictions};
+use sensift_kernels::scores::{Confusion, Errors, nasa_score, roc_auc, squared_errors};
+use sensift_runtime::{About, Context, Family, Operator, Port, Value};
+use sensift_schemas::{BEATS_BASELINES, ConfusionCell, Metric, NO_SENSORS, predictions};
 use serde::Deserialize;
+
+use super::groups::Group;
 
 const BLOCKS: usize = 20;
 
-/// Scores each model on each split, and gives the `seconds` that it took to fit and predict.
+/// Scores each model on each split, and gives the `seconds` of computing that it took to fit and predict.
 ///
 /// A quantity gets `rmse`, `mae` and `r2`. Remaining life from `rul` also gets `nasa_score`, and `rmse_uncapped` and
 /// `nasa_score_uncapped` over the rows whose true life is known. Classes get `accuracy`, `precision`, `recall`, `f1` and
@@ -20,43 +21,7 @@ const BLOCKS: usize = 20;
 #[serde(deny_unknown_fields)]
 pub struct Evaluate {}
 
-/// One model's rows of one split.
-struct Group<'a> {
-    table: &'a Table,
-    model: &'a str,
-    selector: &'a str,
-    split: Split,
-    batches: &'a [Batch],
-}
-
-impl<'a> Group<'a> {
-    fn all(table: &'a Table) -> Result<Vec<Self>> {
-        let [model, selector] = [predictions::MODEL, predictions::SELECTOR].map(|name| table.schema().position(name));
-        let positions = [model.map_err(anyhow::Error::msg)?, selector.map_err(anyhow::Error::msg)?];
-        let names = |batch: &'a Batch| positions.map(|position| batch.columns[position].as_string::<i32>().value(0));
-        let mut groups: Vec<Self> = Vec::new();
-        let mut rest = table.batches().as_slice();
-        while let Some(first) = rest.first() {
-            let batches;
-            (batches, rest) = rest.split_at(rest.iter().take_while(|batch| names(batch) == names(first)).count());
-            let [model, selector] = names(first);
-            let has_rows =
-                |split: &Split| batches.iter().flat_map(|batch| batch.runs.iter()).any(|run| run.split == *split);
-            groups.extend(Split::ALL.into_iter().filter(has_rows).map(|split| Self {
-                table,
-                model,
-                selector,
-                split,
-                batches,
-            }));
-        }
-        Ok(groups)
-    }
-
-    fn values(&self, column: &str) -> Result<Vec<f64>> {
-        Ok(Batch::split_values(self.batches, self.table.number_position(column)?, self.split))
-    }
-
+impl Group<'_> {
     fn score_quantity(&self) -> Result<Scores> {
         let (actual, predicted) = (self.values(predictions::ACTUAL)?, self.values(predictions::PREDICTED)?);
         let errors = Errors::of(&actual, &predicted);
@@ -76,13 +41,9 @@ impl<'a> Group<'a> {
     }
 
     fn score_classes(&self, classes: &[String]) -> Result<Scores> {
-        let actual = self.values(predictions::ACTUAL_CODE)?;
-        let probabilities: Vec<Vec<f64>> = classes
-            .iter()
-            .map(|class| self.values(&format!("{}{class}", predictions::PROBABILITY)))
-            .collect::<Result<_>>()?;
-        let area = roc_auc(&actual, &probabilities).unwrap_or(f64::NAN);
-        let predicted = Outputs::Probabilities(probabilities).best_guesses();
+        let (actual, probabilities) = (self.actual()?, self.predicted()?);
+        let (area, predicted) =
+            (roc_auc(&actual, probabilities.lists()).unwrap_or(f64::NAN), probabilities.best_guesses());
         let matrix = Confusion::of(&actual, &predicted, classes.len());
         let [precision, recall, f1] = matrix.precision_recall_f1();
         let cell = |actual: &String, predicted: &String, count| ConfusionCell {
@@ -102,14 +63,7 @@ impl<'a> Group<'a> {
                 ("f1", f1),
                 ("roc_auc", area),
             ],
-            losses: block_sums(
-                &actual
-                    .iter()
-                    .zip(&predicted)
-                    .map(|(actual, predicted)| f64::from(actual != predicted))
-                    .collect::<Vec<_>>(),
-                BLOCKS,
-            ),
+            losses: block_sums(&self.losses()?, BLOCKS),
             confusion: rows
                 .flat_map(|(actual, counts)| {
                     classes.iter().zip(counts).map(move |(predicted, &count)| cell(actual, predicted, count))
@@ -119,11 +73,8 @@ impl<'a> Group<'a> {
     }
 
     fn score(&self) -> Result<Scores> {
-        let mut scores = match self.table.schema().column(predictions::ACTUAL_CODE) {
-            Ok(codes) => self.score_classes(&codes.classes)?,
-            Err(_) => self.score_quantity()?,
-        };
-        scores.metrics.push(("seconds", self.batches[0].numbers(self.table.number_position(predictions::SECONDS)?)[0]));
+        let mut scores = self.classes().map_or_else(|| self.score_quantity(), |classes| self.score_classes(classes))?;
+        scores.metrics.push(("seconds", self.seconds()?));
         scores.metrics.retain(|(_, value)| value.is_finite());
         Ok(scores)
     }

@@ -1,3 +1,5 @@
 pub mod evaluate;
+mod groups;
 pub mod predict;
 pub mod train;
+pub mod verdict;

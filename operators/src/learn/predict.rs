@@ -1,5 +1,4 @@
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use arrow::array::{ArrayRef, StringArray};
@@ -82,7 +81,7 @@ fn answers(actual: &ArrayRef, predicted: Outputs, classes: &[String]) -> Result<
 
 fn run_model(model: &Model, data: &Table, keep: &[bool], target: usize, context: &Context) -> Result<Vec<Batch>> {
     let (began, carried, classes) =
-        (Instant::now(), carried(data.schema(), target), &data.schema().columns[target].classes);
+        (context.busy_seconds(), carried(data.schema(), target), &data.schema().columns[target].classes);
     // Every batch takes a slice of these, so a long table stores each name once.
     let longest = data.batches().map(Batch::len).max().unwrap_or(0);
     let repeated = |text: &str| Arc::new(StringArray::from_iter_values(std::iter::repeat_n(text, longest))) as ArrayRef;
@@ -101,7 +100,7 @@ fn run_model(model: &Model, data: &Table, keep: &[bool], target: usize, context:
         columns.extend(carried.iter().map(|(position, _)| batch.columns[*position].clone()));
         Ok(batch.with_columns(columns))
     })?;
-    let seconds = numbers(vec![model.seconds + began.elapsed().as_secs_f64(); longest]);
+    let seconds = numbers(vec![model.seconds.unwrap_or(0.0) + context.busy_seconds() - began; longest]);
     batches.iter_mut().for_each(|batch| batch.columns.push(seconds.slice(0, batch.rows.len())));
     Ok(batches)
 }
@@ -137,7 +136,7 @@ impl Operator for Predict {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let (data, Models { target, classes, models }) = (context.data()?, context.model()?);
+        let (data, Models { target, classes, models }) = (context.data()?, &context.model()?);
         let own = data.schema().target().map_err(anyhow::Error::msg)?;
         ensure!(own.name == *target, "the model predicts `{target}`, but the data's target is `{}`", own.name);
         ensure!(own.classes == *classes, "the model was fitted to other classes of `{target}` than the data has");

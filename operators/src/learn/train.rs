@@ -85,7 +85,7 @@ impl Operator for Train {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let (fitter, subsets) = (Fitter::new(context)?, self.subsets(context)?);
+        let (fitter, subsets) = (Fitter::new(context.data()?, context)?, self.subsets(context)?);
         self.model.iter().try_for_each(|spec| fitter.ensure_memory(spec))?;
         let on_subsets = self.model.iter().flat_map(|spec| subsets.iter().map(move |subset| (spec, Some(subset))));
         let jobs: Vec<_> = on_subsets.chain(self.baselines.then_some((&self.model[0], None))).collect();

@@ -1,4 +1,5 @@
 pub mod adf;
+pub mod binned;
 pub mod detect_events;
 pub mod granger;
 pub mod incidence;

@@ -1,7 +1,6 @@
 //! Fits subsets of one table. Equal fits are made once in a run, whichever nodes ask for them.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::Result;
 use sensift_kernels::least_squares::Linear;
@@ -23,9 +22,7 @@ pub struct Fitter<'a> {
 }
 
 impl<'a> Fitter<'a> {
-    /// For the node's data.
-    pub fn new(context: &'a Context<'a>) -> Result<Self> {
-        let data = context.data()?;
+    pub fn new(data: &'a Table, context: &'a Context<'a>) -> Result<Self> {
         let pool = Pool::of(data)?;
         Ok(Self { data, context, whole: pool.whole()?, pool })
     }
@@ -44,49 +41,38 @@ impl<'a> Fitter<'a> {
         self.context.ensure_memory(spec.learner().memory(rows as u64), format_args!("`{}` on {rows} rows", spec.name()))
     }
 
-    /// The result of a stage of the search, and how many seconds it took. `fit` gets the rows to search on, and whether
-    /// they are a sample.
+    /// The result of a stage of the search. `fit` gets the rows to search on, and whether they are a sample.
     fn once(
         &self,
         stage: &str,
         spec: &ModelSpec,
         inputs: &[Input],
         fit: impl FnOnce(&Problem, bool) -> Result<Trained>,
-    ) -> Result<Arc<(Trained, f64)>> {
+    ) -> Result<Arc<Trained>> {
         self.context.shared(format!("{stage} {} {spec:?} {inputs:?}", self.data.id()), || {
-            let began = Instant::now();
             let sample = spec.learner().search_rows().map(|rows| self.pool.sample(rows)).transpose()?.flatten();
-            let trained = fit(&self.gather(inputs, sample.as_ref().unwrap_or(&self.whole))?, sample.is_some())?;
-            Ok((trained, began.elapsed().as_secs_f64()))
+            fit(&self.gather(inputs, sample.as_ref().unwrap_or(&self.whole))?, sample.is_some())
         })
-    }
-
-    fn screened(&self, spec: &ModelSpec, inputs: &[Input]) -> Result<Arc<(Trained, f64)>> {
-        self.once("screen", spec, inputs, |sample, _| spec.learner().screen(sample, self.context))
     }
 
     /// A quick fit, for comparing subsets.
     pub fn screen(&self, spec: &ModelSpec, subset: &Subset) -> Result<Trained> {
-        Ok(self.screened(spec, &spec.learner().inputs(self.inputs(subset)?))?.0.clone())
+        let inputs = spec.learner().inputs(self.inputs(subset)?);
+        self.once("screen", spec, &inputs, |sample, _| spec.learner().screen(sample, self.context))
+            .map(Arc::unwrap_or_clone)
     }
 
     /// The best model that the whole search finds.
     pub fn fit(&self, spec: &ModelSpec, subset: &Subset, selector: &str) -> Result<Model> {
-        let inputs = spec.learner().inputs(self.inputs(subset)?);
-        let screened = self.screened(spec, &inputs)?;
+        let began = self.context.busy_seconds();
+        let (inputs, screened) = (spec.learner().inputs(self.inputs(subset)?), self.screen(spec, subset)?);
         let finished = self.once("finish", spec, &inputs, |sample, is_sample| {
             let whole = is_sample.then(|| self.gather(&inputs, &self.whole)).transpose()?;
-            spec.learner().finish(&screened.0, sample, whole.as_ref(), self.context)
+            spec.learner().finish(&screened, sample, whole.as_ref(), self.context)
         })?;
-        let (Trained { fit, description, .. }, seconds) = (*finished).clone();
-        Ok(Model {
-            name: spec.name().into(),
-            selector: selector.into(),
-            description,
-            inputs,
-            fit,
-            seconds: screened.1 + seconds,
-        })
+        let (Trained { fit, description, .. }, seconds) =
+            (Arc::unwrap_or_clone(finished), Some(self.context.busy_seconds() - began));
+        Ok(Model { name: spec.name().into(), selector: selector.into(), description, inputs, fit, seconds })
     }
 
     /// What can be had with no sensor: `mean` or `majority` and, where the target has lags, `last_value` and `lags_only`.
@@ -97,7 +83,7 @@ impl<'a> Fitter<'a> {
             description: description.into(),
             inputs,
             fit,
-            seconds: 0.0,
+            seconds: None,
         };
         let (problem, training) = (self.gather(&[], &self.whole)?, 0..self.whole.training_rows);
         let mut models = vec![if problem.classes > 0 {
@@ -126,8 +112,8 @@ impl<'a> Fitter<'a> {
     /// Saves `models` as the node's learned state, and wraps them for its output.
     pub fn publish(&self, models: Vec<Model>) -> Result<sensift_runtime::Value> {
         let target = self.data.schema().target().map_err(anyhow::Error::msg)?;
-        let models = Models { target: target.name.clone(), classes: target.classes.clone(), models };
-        self.context.save(&models)?;
-        Ok(sensift_runtime::Value::Model(Arc::new(models)))
+        let with = |models| Models { target: target.name.clone(), classes: target.classes.clone(), models };
+        self.context.save(&with(models.iter().map(Model::timeless).collect()))?;
+        sensift_runtime::Value::model(&with(models))
     }
 }

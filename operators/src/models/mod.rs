@@ -2,6 +2,7 @@
 
 mod boosting;
 mod classifiers;
+mod explained;
 mod fitter;
 mod folds;
 mod grid;
@@ -11,10 +12,11 @@ mod predictor;
 mod problem;
 mod spec;
 
+pub use explained::{Explained, Matrix};
 pub use fitter::Fitter;
 pub use inputs::{Subset, scored_rows};
 pub use predictor::{Model, Models};
-pub use problem::Score;
+pub use problem::{Score, pick};
 pub use spec::ModelSpec;
 
 use anyhow::Result;

@@ -61,9 +61,9 @@ pub struct Model {
     pub description: String,
     pub(super) inputs: Vec<Input>,
     pub(super) fit: Fit,
-    /// How long it took to fit. It is not saved, so that equal runs save equal models.
-    #[serde(skip)]
-    pub seconds: f64,
+    /// The seconds of computing that it took to fit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
 }
 
 /// What a `model` edge carries.
@@ -75,6 +75,11 @@ pub struct Models {
 }
 
 impl Model {
+    /// As a run folder keeps it, so that equal runs save equal models.
+    pub fn timeless(&self) -> Self {
+        Self { seconds: None, ..self.clone() }
+    }
+
     /// Calls `collect` with each batch of `data`, cut to the rows to `keep`, and its predictions. Batches have the
     /// columns of `data` at their positions.
     pub fn predict<T: Send>(

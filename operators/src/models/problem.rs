@@ -122,7 +122,7 @@ impl Score {
         self.loss().sqrt()
     }
 
-    fn is_worse_than(&self, other: &Score) -> bool {
+    pub fn is_worse_than(&self, other: &Score) -> bool {
         is_significantly_worse(&self.blocks, &other.blocks) || self.loss() > other.loss() * (1.0 + NEVER_CHANCE)
     }
 

@@ -61,16 +61,14 @@ fn drop_incomplete(data: &Table, columns: &[&Column], context: &Context) -> Resu
     let positions: Vec<usize> =
         columns.iter().map(|column| data.number_position(&column.name)).collect::<Result<_>>()?;
     let keep = context.map(data.batches(), |batch| Ok(batch.complete_rows(&positions)))?.concat();
-    let (mut runs, mut segment, mut previous) = (Vec::new(), 0, None);
+    let mut runs = Vec::new();
     for run in data.runs() {
-        let mut start = run.rows.start;
-        for rows in keep[run.rows.clone()].chunk_by(|a, b| a == b) {
-            segment += u32::from(previous.replace((run.segment, rows[0])) != Some((run.segment, rows[0])));
-            runs.push(Run { rows: start..start + rows.len(), segment, ..run });
-            start += rows.len();
-        }
+        run.rows
+            .clone()
+            .filter(|&row| keep[row])
+            .for_each(|row| Run { rows: row..row + 1, ..run }.append_to(&mut runs));
     }
-    let complete = data.with_runs(&runs).filter(&keep)?;
+    let complete = data.cut_to(&runs)?;
     if complete.len() < data.len() {
         context.note(format!("Dropped {} of {} rows for missing values.", data.len() - complete.len(), data.len()));
     }

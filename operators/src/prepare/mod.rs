@@ -3,6 +3,7 @@ pub mod drop_constant;
 pub mod impute;
 pub mod label;
 pub mod lag;
+pub mod perturb;
 pub mod regimes;
 pub mod rolling;
 pub mod rul;

@@ -141,6 +141,6 @@ impl Operator for EventTracker {
             weaker.iter_mut().for_each(|row| row.weight = row.weight.min(least));
             rows.extend(weaker);
         }
-        Ok(vec![super::ranking(&self.name, rows)])
+        Ok(vec![super::ranking(&self.name, rows, context)])
     }
 }

@@ -99,6 +99,10 @@ impl Operator for EventTrackerPublished {
             redundancy: redundancy(position),
             ..Ranking::default()
         };
-        Ok(vec![super::ranking(&self.name, sensors.into_iter().zip(min_max(&scores)).enumerate().map(row).collect())])
+        Ok(vec![super::ranking(
+            &self.name,
+            sensors.into_iter().zip(min_max(&scores)).enumerate().map(row).collect(),
+            context,
+        )])
     }
 }

@@ -47,6 +47,6 @@ impl Operator for Fixed {
             weight: listed.contains(sensor).into(),
             ..Ranking::default()
         };
-        Ok(vec![super::ranking(&self.name, listed.iter().chain(rest).map(row).collect())])
+        Ok(vec![super::ranking(&self.name, listed.iter().chain(rest).map(row).collect(), context)])
     }
 }

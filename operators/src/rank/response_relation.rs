@@ -69,7 +69,7 @@ impl Operator for ResponseRelation {
             ..Ranking::default()
         };
         Ok(vec![
-            super::ranking(&self.name, data.schema().sensors().into_iter().map(row).collect()),
+            super::ranking(&self.name, data.schema().sensors().into_iter().map(row).collect(), context),
             stationarity.into(),
             tests.into(),
         ])

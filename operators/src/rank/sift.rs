@@ -99,6 +99,6 @@ impl Operator for Sift {
             redundancy: Some(redundancy),
             ..Ranking::default()
         };
-        Ok(vec![super::ranking(&self.name, findings.into_iter().map(row).collect())])
+        Ok(vec![super::ranking(&self.name, findings.into_iter().map(row).collect(), context)])
     }
 }

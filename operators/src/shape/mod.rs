@@ -3,3 +3,4 @@ pub mod pivot;
 pub mod resample;
 pub mod split;
 pub mod sql;
+pub mod subsample;

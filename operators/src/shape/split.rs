@@ -87,7 +87,7 @@ impl SplitRows {
     fn by_unit(&self, open: &[Run], units: Vec<u32>, has_test: bool, context: &Context) -> Result<Vec<Run>> {
         let (count, least) = (units.len(), self.fold.map_or(3, |_| self.folds));
         ensure!(count >= least, "holding out whole units needs at least {least}, and there are {count}");
-        let (mut units, ends) = (shuffled(units, context.seed()), self.ends(count, has_test, false));
+        let (mut units, ends) = (shuffled(units, context.seed(), 0), self.ends(count, has_test, false));
         // The fold's units come last, where the test units stand.
         units.rotate_left(self.fold.map_or(0, |fold| fold * count / self.folds));
         let split_at =
@@ -110,13 +110,7 @@ impl SplitRows {
         };
         runs.extend(marked.into_iter().filter(|_| self.fold.is_none()));
         runs.sort_by_key(|run| run.rows.start);
-        let (mut keep, mut end) = (vec![false; data.len()], 0);
-        for run in &mut runs {
-            keep[run.rows.clone()].fill(true);
-            run.rows = end..end + run.rows.len();
-            end = run.rows.end;
-        }
-        Ok(data.filter(&keep)?.with_runs(&runs))
+        data.cut_to(&runs)
     }
 
     /// The schema in which the target's column holds its live readings, and the column of the new target.

@@ -200,7 +200,7 @@ impl Operator for Sql {
             return Ok(vec![relabel(&table, origins, context.data()?).into()]);
         }
         if context.data().is_ok_and(|data| data.runs().iter().any(|run| run.split != Split::Train)) {
-            context.note(format!("`{}` merges rows, so they lose their split; split after it.", context.node_name()));
+            context.note("A query merges rows, so they lose their split; split after it.");
         }
         table = arrange(table, None, &Origins::default(), context)?;
         if table.schema().first(Role::Time).is_some() {

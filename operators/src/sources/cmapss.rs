@@ -102,7 +102,7 @@ fn engines(path: &Path, split: Split, life_left: impl Fn(usize) -> f64) -> Resul
 
 impl Cmapss {
     /// The training, test and RUL files.
-    fn files(&self, folder: &Path) -> Result<[PathBuf; 3]> {
+    fn files_in(&self, folder: &Path) -> Result<[PathBuf; 3]> {
         let [train, test, lives] = ["train", "test", "RUL"].map(|part| {
             let stem = format!("{part}_{}", format!("{:?}", self.set).to_uppercase());
             let found = ["txt", "parquet"]
@@ -115,8 +115,7 @@ impl Cmapss {
     }
 
     fn read(&self, folder: &Path, context: &Context) -> Result<Vec<Engine>> {
-        let files = self.files(folder)?;
-        context.record_inputs(&files)?;
+        let files = self.files_in(folder)?;
         let lives = read_numbers(&files[2], 1)?.concat();
         let life_left = |split, engine: usize| {
             if split == Split::Test { lives.get(engine).copied().unwrap_or(f64::NAN) } else { 0.0 }
@@ -162,8 +161,12 @@ impl Operator for Cmapss {
         About { name: "cmapss", family: Family::Sources, example: "{ op: cmapss, with: { set: FD002 } }" };
     const INPUTS: &'static [Port] = &[];
 
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        self.path.as_ref().map_or(Ok(Vec::new()), |folder| Ok(self.files_in(&folder.0)?.into()))
+    }
+
     fn check(&self, _: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
-        mistakes.take("path", self.path.as_ref().map(|folder| self.files(&folder.0)).transpose());
+        mistakes.take("path", self.path.as_ref().map(|folder| self.files_in(&folder.0)).transpose());
         Some(schema())
     }
 

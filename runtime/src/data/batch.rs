@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Float64Type};
 use sensift_schemas::Split;
 
 /// Neighbouring rows of one unit, segment and split.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Run {
     pub rows: Range<usize>,
     /// Counts units from 0. A unit's rows stand together in a table.

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Result, anyhow, ensure};
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
+use arrow::util::display::array_value_to_string;
 use sensift_schemas::{Column, Record, Role, Schema, Split};
 
 use super::{Batch, Run};
@@ -50,7 +51,20 @@ impl Table {
         Ok(records)
     }
 
-    /// Result tables of one kind, one below the other.
+    /// The values of the axes in one row of `batch`, each with its axis.
+    pub fn axes_at(&self, batch: &Batch, row: usize) -> Vec<(&str, String)> {
+        let axes = self.schema.columns.iter().zip(&batch.columns).filter(|(column, _)| column.role == Role::Axis);
+        axes.map(|(column, values)| (column.name.as_str(), array_value_to_string(values, row).unwrap_or_default()))
+            .collect()
+    }
+
+    /// Each record with the values of its axes.
+    pub fn labelled_records<R: Record>(&self) -> Result<Vec<(Vec<(&str, String)>, R)>> {
+        let labels = self.batches().flat_map(|batch| (0..batch.len()).map(move |row| self.axes_at(batch, row)));
+        Ok(labels.zip(self.records()?).collect())
+    }
+
+    /// Tables of one kind, one below the other.
     pub fn stack(tables: &[&Table]) -> Result<Self> {
         let first = tables.first().ok_or_else(|| anyhow!("there are no tables to stack"))?;
         ensure!(tables.iter().all(|table| table.schema == first.schema), "the tables to stack differ in their columns");
@@ -156,6 +170,19 @@ impl Table {
     pub fn filter(&self, mut keep: &[bool]) -> Result<Self> {
         let filter = |batch: &Batch| batch.filter(keep.split_off(..batch.len()).unwrap_or_default());
         Ok(Self::new(self.schema().clone(), self.batches().map(filter).collect::<Result<_>>()?))
+    }
+
+    /// Only the rows of `runs`, which rise, with their splits. Rows that did not follow each other start a new segment.
+    pub fn cut_to(&self, runs: &[Run]) -> Result<Self> {
+        let (mut keep, mut kept, mut segment) = (vec![false; self.len()], Vec::<Run>::new(), 0);
+        for (at, run) in runs.iter().enumerate() {
+            keep[run.rows.clone()].fill(true);
+            segment +=
+                u32::from(at > 0 && (runs[at - 1].segment, runs[at - 1].rows.end) != (run.segment, run.rows.start));
+            let start = kept.last().map_or(0, |last| last.rows.end);
+            Run { rows: start..start + run.rows.len(), segment, ..*run }.append_to(&mut kept);
+        }
+        Ok(self.filter(&keep)?.with_runs(&kept))
     }
 
     /// The same values under a schema that differs in names or roles.

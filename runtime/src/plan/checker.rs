@@ -2,43 +2,28 @@
 
 use std::path::Path;
 
-use sensift_schemas::{Schema, unknown};
+use sensift_schemas::Schema;
 use serde_json::{Map, Value as Json, json};
 
+use super::draft::{Draft, Drafter};
 use super::params::Params;
 use super::problem::Findings;
 use super::wiring::{self, Wiring};
 use super::yaml::{self, Place};
-use super::{Link, Node, Pipeline, Plan, Problem, options};
-use crate::registry::Configured;
-use crate::{Entry, Kind, Mistakes, Port, Registry};
+use super::{Link, Node, Pipeline, Plan, Problem, axes};
+use crate::{Kind, Mistakes, Port, Registry};
 
 const PIPELINE_KEYS: [&str; 5] = ["name", "seed", "params", "nodes", "outputs"];
-const NODE_KEYS: [&str; 3] = ["op", "from", "with"];
 const MOST_NODES: usize = 1000;
 
-/// A node, as far as it could be understood.
-struct Draft<'a> {
-    name: &'a str,
-    place: Place,
-    /// With params filled in.
-    fields: Map<String, Json>,
-    entry: Option<&'a Entry>,
-    operator: Option<Box<dyn Configured>>,
-    inputs: Vec<(Port, Vec<Link>)>,
-}
-
-struct Checker<'a> {
-    registry: &'a Registry,
-    folder: &'a Path,
-    params: Params,
+struct Checker {
     findings: Findings,
 }
 
 pub(super) fn check(pipeline: &Pipeline, registry: &Registry) -> Result<Plan, Vec<Problem>> {
     let (document, spans) = yaml::parse(&pipeline.text).map_err(|problem| vec![problem])?;
     let (root, mut findings) = (Place::default(), Findings { spans, problems: Vec::new() });
-    let mut document = Json::Object(known_keys(&document, &PIPELINE_KEYS, &root, &mut findings));
+    let mut document = Json::Object(findings.known_keys(&document, &PIPELINE_KEYS, &root));
     let defaults = findings.mapping(&document["params"], &root.at("params"));
     let params = Params::new(defaults, &pipeline.settings, &mut findings);
     for key in ["name", "seed", "outputs"] {
@@ -57,13 +42,25 @@ pub(super) fn check(pipeline: &Pipeline, registry: &Registry) -> Result<Plan, Ve
         return Err(findings.problems);
     }
 
-    let mut checker = Checker { registry, folder: pipeline.file.parent().unwrap_or(Path::new("")), params, findings };
-    let mut drafts: Vec<Draft> = nodes.iter().map(|(name, node)| checker.draft(name, node)).collect();
-    let wiring = Wiring(drafts.iter().map(|draft| (draft.name, draft.entry)).collect());
+    let Some(copies) = axes::expand(&nodes, &params, registry, &mut findings) else { return Err(findings.problems) };
+    let drafter = Drafter { registry, folder: pipeline.file.parent().unwrap_or(Path::new("")), params: &params };
+    let mut checker = Checker { findings };
+    let (mut drafts, mut resolved_nodes) = (Vec::new(), Map::new());
+    for ((name, node), copies) in nodes.iter().zip(&copies) {
+        let place = root.at("nodes").at(name);
+        checker.check_name(name, &place);
+        drafts.extend(
+            copies
+                .iter()
+                .zip(1..)
+                .map(|(axes, copy)| drafter.draft(name, copy, axes, node, &place, &mut checker.findings)),
+        );
+        resolved_nodes.insert(name.clone(), drafter.resolved(node, copies));
+    }
+    let wiring = Wiring(drafts.iter().map(|draft| (draft.name, draft.axes, draft.entry)).collect());
     for draft in &mut drafts {
         if let Some(entry) = draft.entry {
-            let from = draft.fields.get("from").unwrap_or(&Json::Null);
-            draft.inputs = wiring.inputs(entry, from, &draft.place, &mut checker.findings);
+            draft.inputs = wiring.inputs(entry, &draft.from, draft.axes, &draft.place, &mut checker.findings);
         }
     }
     let outputs = checker.outputs(&document["outputs"], &wiring);
@@ -73,8 +70,6 @@ pub(super) fn check(pipeline: &Pipeline, registry: &Registry) -> Result<Plan, Ve
         return Err(checker.findings.problems);
     }
 
-    let resolved_nodes: Map<_, _> =
-        drafts.iter().map(|draft| (draft.name.to_owned(), draft.fields.clone().into())).collect();
     let resolved = json!({ "name": name, "seed": null, "nodes": resolved_nodes, "outputs": document["outputs"] });
     let mut plan = Plan { name, seed: document["seed"].as_u64().unwrap_or(0), nodes: Vec::new(), outputs, resolved };
     plan.place_nodes(drafts, &order);
@@ -88,8 +83,20 @@ impl Plan {
         order.iter().enumerate().for_each(|(position, &node)| positions[node] = position);
         let mut drafts: Vec<_> = positions.iter().zip(drafts).collect();
         drafts.sort_by_key(|(position, _)| **position);
-        let node = |(_, Draft { name, entry, operator, inputs, .. })| {
-            Some(Node { name: name.to_owned(), entry: *entry?, inputs, operator: operator? })
+        let node = |(_, Draft { name, copy, axes, entry, options, operator, inputs, .. })| {
+            let labels: Vec<String> =
+                axes.iter().map(|(axis, value)| format!("{axis}={}", axes::label(value))).collect();
+            let shown = if axes.is_empty() { name.to_owned() } else { format!("{name}[{}]", labels.join(", ")) };
+            Some(Node {
+                name: shown,
+                base: name.to_owned(),
+                copy,
+                axes: axes.clone(),
+                entry: *entry?,
+                options,
+                inputs,
+                operator: operator?,
+            })
         };
         self.nodes = drafts.into_iter().filter_map(node).collect();
         let inputs = self.nodes.iter_mut().flat_map(|node| &mut node.inputs).map(|(_, links)| links);
@@ -99,62 +106,13 @@ impl Plan {
     }
 }
 
-fn known_keys(value: &Json, known: &[&str], place: &Place, findings: &mut Findings) -> Map<String, Json> {
-    let entries = findings.mapping(value, place);
-    for key in entries.keys().filter(|key| !known.contains(&key.as_str())) {
-        findings.at_key(&place.at(key), unknown("key", key, known.iter().copied()));
-    }
-    entries
-}
-
-impl<'a> Checker<'a> {
+impl Checker {
     /// Names of nodes and outputs become names of files.
     fn check_name(&mut self, name: &str, place: &Place) {
         if name.is_empty() || name.len() > 100 || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
             self.findings
                 .at_key(place, format!("`{name}` cannot be a name: use up to 100 letters, digits, `_` and `-`"));
         }
-    }
-
-    fn draft(&mut self, name: &'a str, node: &Json) -> Draft<'a> {
-        let place = Place::default().at("nodes").at(name);
-        self.check_name(name, &place);
-        let mut fields = known_keys(node, &NODE_KEYS, &place, &mut self.findings);
-        let entry = node["op"].as_str().and_then(|op| self.registry.find(op).ok());
-        if let Some((entry, Json::Object(options))) = entry.zip(fields.get_mut("with")) {
-            super::binding::bind_queries(entry, options);
-        }
-        let mut is_filled = true;
-        for (key, value) in &mut fields {
-            is_filled &= self.params.fill(value, &place.at(key), &mut self.findings).is_ok();
-        }
-        let entry = match fields.get("op").and_then(Json::as_str) {
-            Some(op) => self.registry.find(op).map_err(|message| self.findings.at_value(&place.at("op"), message)).ok(),
-            None => {
-                self.findings.at_key(&place, format!("node `{name}` needs `op`, the name of an operator"));
-                None
-            }
-        };
-        let operator = entry.filter(|_| is_filled).and_then(|entry| {
-            let place = place.at("with");
-            let mut options = self.findings.mapping(fields.get("with").unwrap_or(&Json::Null), &place);
-            // An empty value asks for the default, so that a param can be left unset.
-            options.retain(|_, value| !value.is_null());
-            for (option, value) in &mut options {
-                // A folder called 2024 arrives as a number.
-                let text = value.as_str().map(String::from).or(value.as_number().map(ToString::to_string));
-                if let Some(path) = text.filter(|_| entry.is_path(option)) {
-                    let from_shell = self.params.begins_with_setting(&node["with"][option]);
-                    let path = if from_shell { path.into() } else { self.folder.join(path) };
-                    *value = std::path::absolute(&path).unwrap_or(path).to_string_lossy().into();
-                }
-            }
-            if let Some(with) = fields.get_mut("with") {
-                *with = options.clone().into();
-            }
-            options::configure(entry, options, &place, &mut self.findings)
-        });
-        Draft { name, place, fields, entry, operator, inputs: Vec::new() }
     }
 
     fn outputs(&mut self, outputs: &Json, wiring: &Wiring) -> Vec<(String, Vec<Link>)> {
@@ -168,7 +126,7 @@ impl<'a> Checker<'a> {
                 first if first != kind => Err(format!("the list began with {first}")),
                 _ => Ok(()),
             };
-            let links = wiring.links(&references, &place.at(&name), &mut self.findings, accept);
+            let links = wiring.links(&references, &Vec::new(), &place.at(&name), &mut self.findings, accept);
             (name, links)
         };
         outputs.into_iter().map(resolve).collect()
@@ -188,7 +146,11 @@ impl<'a> Checker<'a> {
     /// Passes columns down from the sources. Nodes in or after a cycle still get their options checked.
     fn check_columns(&mut self, drafts: &[Draft], order: &[usize]) {
         let mut schemas: Vec<Option<Schema>> = vec![None; drafts.len()];
-        for node in order.iter().copied().chain((0..drafts.len()).filter(|node| !order.contains(node))) {
+        for node in order
+            .iter()
+            .copied()
+            .chain((0..drafts.len()).filter(|node| order.len() < drafts.len() && !order.contains(node)))
+        {
             let Draft { operator: Some(operator), inputs, place, .. } = &drafts[node] else { continue };
             let data =
                 inputs.iter().find(|(port, _)| port.name == Port::DATA.name).and_then(|(_, links)| links.first());

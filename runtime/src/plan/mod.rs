@@ -1,7 +1,9 @@
 //! From the text of a pipeline to a checked plan.
 
+mod axes;
 mod binding;
 mod checker;
+mod draft;
 mod options;
 mod params;
 mod pipeline;
@@ -12,12 +14,19 @@ mod yaml;
 
 use serde_json::Value as Json;
 
+pub use axes::SEED_AXIS;
+pub(crate) use axes::{Assignment, label};
+pub use params::axis_placeholder;
 pub use pipeline::Pipeline;
 pub use problem::{Problem, Problems};
 pub use schema::json_schema;
 
 use crate::registry::Configured;
 use crate::{Entry, Port};
+
+pub(crate) fn parse_yaml(text: &str) -> Result<Json, Problem> {
+    yaml::parse(text).map(|(document, _)| document)
+}
 
 /// A pipeline in which no mistake was found.
 pub struct Plan {
@@ -31,8 +40,15 @@ pub struct Plan {
 }
 
 pub struct Node {
+    /// Like `scores[seed=2]` for a copy that `for_each` made.
     pub name: String,
+    /// Its name in the YAML.
+    pub base: String,
+    /// Which copy it is, from 1.
+    pub copy: usize,
+    pub axes: Vec<(String, Json)>,
     pub entry: Entry,
+    pub(crate) options: Json,
     /// Several links to one port are stacked into one table.
     pub inputs: Vec<(Port, Vec<Link>)>,
     pub(crate) operator: Box<dyn Configured>,
@@ -60,10 +76,19 @@ impl Plan {
         self.outputs.iter().flat_map(|(_, links)| links).copied()
     }
 
-    /// The names of the outputs of `node` that something takes.
-    pub(crate) fn wanted(&self, node: usize) -> Vec<&'static str> {
-        let links = self.nodes.iter().flat_map(Node::links).chain(self.output_links());
-        links.filter(|link| link.node == node).map(|link| self.port(link).name).collect()
+    /// For each node, the names of its outputs that something takes.
+    pub(crate) fn wanted(&self) -> Vec<Vec<&'static str>> {
+        let mut wanted = vec![Vec::new(); self.nodes.len()];
+        self.nodes
+            .iter()
+            .flat_map(Node::links)
+            .chain(self.output_links())
+            .for_each(|link| wanted[link.node].push(self.port(link).name));
+        wanted
+    }
+
+    pub(crate) fn seed_of(&self, node: &Node) -> u64 {
+        node.axes.iter().find(|(axis, _)| axis == SEED_AXIS).and_then(|(_, seed)| seed.as_u64()).unwrap_or(self.seed)
     }
 
     /// YAML that repeats this run from any folder.

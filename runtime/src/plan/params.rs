@@ -8,9 +8,18 @@ use serde_json::{Map, Value as Json};
 use super::problem::Findings;
 use super::yaml::{self, Place};
 
+#[derive(Clone, Default)]
 pub(super) struct Params {
     values: Map<String, Json>,
     from_command_line: HashSet<String>,
+}
+
+/// Stands for the `${` of an axis in resolved text, where every other `${` is literal. YAML text cannot hold it raw.
+pub(super) const AXIS_MARK: char = '\u{ffff}';
+
+/// Text that [`Pipeline::from_document`](super::Pipeline::from_document) writes as `${axis}`.
+pub fn axis_placeholder(axis: &str) -> String {
+    format!("{AXIS_MARK}{axis}}}")
 }
 
 /// Stands for text that could not be filled in, whose mistake is already reported.
@@ -43,7 +52,7 @@ pub(super) fn parts(mut text: &str) -> Vec<Part<'_>> {
 /// Rewrites all text in `value` so that filling in params gives it back unchanged.
 pub(super) fn escape(value: &mut Json) {
     match value {
-        Json::String(text) => *text = text.replace("${", "$${"),
+        Json::String(text) => *text = text.replace("${", "$${").replace(AXIS_MARK, "${"),
         Json::Array(items) => items.iter_mut().for_each(escape),
         Json::Object(entries) => entries.values_mut().for_each(escape),
         _ => {}
@@ -72,6 +81,20 @@ impl Params {
             }
         }
         Self { values, from_command_line: settings.iter().map(|(name, _)| name.clone()).collect() }
+    }
+
+    /// With the values of some axes too, which hide params of the same names.
+    pub fn with(&self, axes: impl IntoIterator<Item = (String, Json)>) -> Self {
+        let mut params = self.clone();
+        params.values.extend(axes);
+        params
+    }
+
+    /// For a look ahead, which leaves any mistake to be reported later.
+    pub fn quietly_filled(&self, value: &Json) -> Json {
+        let mut value = value.clone();
+        let _ = self.fill(&mut value, &Place::default(), &mut Findings::default());
+        value
     }
 
     /// Whether `value` begins with something given by `--set`, and so as a path starts from the shell's folder.

@@ -56,7 +56,9 @@ impl Pipeline {
     /// Finds every mistake that shows without reading rows.
     pub fn plan(&self, registry: &Registry) -> Result<Plan, Problems> {
         checker::check(self, registry).map_err(|mut problems| {
-            problems.sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
+            problems.sort_by_key(|problem| (problem.span.as_ref().map(|span| span.start), problem.message.clone()));
+            // Each copy of a node has the same mistakes.
+            problems.dedup();
             Problems { file: self.file.display().to_string(), text: self.text.clone(), problems }
         })
     }

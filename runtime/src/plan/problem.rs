@@ -7,7 +7,7 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnost
 
 use super::yaml::{Place, Spans};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub message: String,
     /// The bytes of the text to point at.
@@ -41,6 +41,7 @@ impl fmt::Display for Problems {
 }
 
 /// Gathers problems by the place in the document that they concern.
+#[derive(Default)]
 pub(super) struct Findings {
     pub spans: Spans,
     pub problems: Vec<Problem>,
@@ -57,6 +58,20 @@ impl Findings {
 
     pub fn elsewhere(&mut self, message: impl Into<String>) {
         self.problems.push(Problem { message: message.into(), span: None });
+    }
+
+    /// Like [`Findings::mapping`], and any key that is not `known` is a mistake.
+    pub fn known_keys(
+        &mut self,
+        value: &serde_json::Value,
+        known: &[&str],
+        place: &Place,
+    ) -> serde_json::Map<String, serde_json::Value> {
+        let entries = self.mapping(value, place);
+        for key in entries.keys().filter(|key| !known.contains(&key.as_str())) {
+            self.at_key(&place.at(key), sensift_schemas::unknown("key", key, known.iter().copied()));
+        }
+        entries
     }
 
     /// The entries of `value`, which should be a mapping or absent.

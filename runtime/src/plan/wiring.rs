@@ -4,38 +4,44 @@ use sensift_schemas::unknown;
 use serde_json::Value as Json;
 
 use super::Link;
+use super::axes::{Assignment, agree};
 use super::problem::Findings;
 use super::yaml::Place;
 use crate::{Entry, Kind, Port};
 
-/// Each node's name, and its operator if that is known.
-pub(super) struct Wiring<'a>(pub Vec<(&'a str, Option<&'a Entry>)>);
+/// Each copy of each node: its name in the YAML, its axes, and its operator if that is known.
+pub(super) struct Wiring<'a>(pub Vec<(&'a str, &'a Assignment, Option<&'a Entry>)>);
 
 impl Wiring<'_> {
-    /// Follows `node` or `node.output`.
-    fn link(&self, reference: &Json, place: &Place, findings: &mut Findings) -> Option<(Link, Kind)> {
+    /// Follows `node` or `node.output` to each copy that agrees with `axes`.
+    fn follow(&self, reference: &Json, axes: &Assignment, place: &Place, findings: &mut Findings) -> Vec<(Link, Kind)> {
         let Some(reference) = reference.as_str() else {
             findings.at_value(place, "expected the name of a node");
-            return None;
+            return Vec::new();
         };
         let (name, output) = reference.split_once('.').map_or((reference, None), |(name, output)| (name, Some(output)));
-        let Some(node) = self.0.iter().position(|(other, _)| *other == name) else {
-            findings.at_value(place, unknown("node", name, self.0.iter().map(|(name, _)| *name)));
-            return None;
+        let copies: Vec<usize> =
+            (0..self.0.len()).filter(|&node| self.0[node].0 == name && agree(self.0[node].1, axes)).collect();
+        if copies.is_empty() {
+            findings.at_value(place, unknown("node", name, self.0.iter().map(|(name, ..)| *name)));
+        }
+        let link = |node: usize| {
+            let outputs = self.0[node].2?.outputs;
+            let Some(port) = outputs.iter().position(|port| output.is_none_or(|output| output == port.name)) else {
+                let message = unknown("output", output.unwrap_or_default(), outputs.iter().map(|port| port.name));
+                findings.at_value(place, format!("node `{name}`: {message}"));
+                return None;
+            };
+            Some((Link { node, port }, outputs[port].kind))
         };
-        let outputs = self.0[node].1?.outputs;
-        let Some(port) = outputs.iter().position(|port| output.is_none_or(|output| output == port.name)) else {
-            let message = unknown("output", output.unwrap_or_default(), outputs.iter().map(|port| port.name));
-            findings.at_value(place, format!("node `{name}`: {message}"));
-            return None;
-        };
-        Some((Link { node, port }, outputs[port].kind))
+        copies.into_iter().filter_map(link).collect()
     }
 
     /// Follows one reference, or a list of them to stack. `accept` says why a kind will not do.
     pub fn links(
         &self,
         references: &Json,
+        axes: &Assignment,
         place: &Place,
         findings: &mut Findings,
         mut accept: impl FnMut(Kind) -> Result<(), String>,
@@ -47,8 +53,13 @@ impl Wiring<'_> {
             single => vec![(place.clone(), single)],
         };
         let mut links = Vec::new();
-        for (place, reference) in &references {
-            let Some((link, kind)) = self.link(reference, place, findings) else { continue };
+        let followed: Vec<_> = references
+            .iter()
+            .flat_map(|(place, reference)| {
+                self.follow(reference, axes, place, findings).into_iter().map(move |link| (place, link))
+            })
+            .collect();
+        for (place, (link, kind)) in followed {
             let name = self.0[link.node].0;
             match accept(kind) {
                 Err(why) => findings.at_value(place, format!("`{name}` gives {kind}, but {why}")),
@@ -65,7 +76,14 @@ impl Wiring<'_> {
     }
 
     /// The inputs of the node at `node`, from its `from`.
-    pub fn inputs(&self, entry: &Entry, from: &Json, node: &Place, findings: &mut Findings) -> Vec<(Port, Vec<Link>)> {
+    pub fn inputs(
+        &self,
+        entry: &Entry,
+        from: &Json,
+        axes: &Assignment,
+        node: &Place,
+        findings: &mut Findings,
+    ) -> Vec<(Port, Vec<Link>)> {
         let (op, place) = (entry.about.name, node.at("from"));
         let given: Vec<(&str, Place, &Json)> = match (from, entry.inputs.first()) {
             (Json::Null, _) => Vec::new(),
@@ -91,7 +109,7 @@ impl Wiring<'_> {
             let accept = |kind| {
                 if kind == port.kind { Ok(()) } else { Err(format!("input `{name}` of `{op}` takes {}", port.kind)) }
             };
-            inputs.push((*port, self.links(references, place, findings, accept)));
+            inputs.push((*port, self.links(references, axes, place, findings, accept)));
         }
         let is_lacking = |port: &&Port| port.required && given.iter().all(|(name, ..)| *name != port.name);
         for Port { name, kind, .. } in entry.inputs.iter().filter(is_lacking).filter(|_| !is_misspelt) {
@@ -107,10 +125,17 @@ impl Wiring<'_> {
 /// Orders nodes so that each follows those it `needs`. Returns that order, and the cycles among the nodes left out.
 pub(super) fn order(needs: &[Vec<usize>]) -> (Vec<usize>, Vec<Vec<usize>>) {
     let (mut placed, mut order) = (vec![false; needs.len()], Vec::new());
-    while let Some(next) = (0..needs.len()).find(|&node| !placed[node] && needs[node].iter().all(|&need| placed[need]))
-    {
-        placed[next] = true;
-        order.push(next);
+    loop {
+        let before = order.len();
+        for node in 0..needs.len() {
+            if !placed[node] && needs[node].iter().all(|&need| placed[need]) {
+                placed[node] = true;
+                order.push(node);
+            }
+        }
+        if order.len() == before {
+            break;
+        }
     }
     // A node left out needs another that was left out, so following such needs ends in a cycle.
     let (mut walked, mut cycles) = (placed.clone(), Vec::new());

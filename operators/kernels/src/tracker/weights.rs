@@ -4,7 +4,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::counts::{SpanCounts, echo_lags};
 use super::{Counts, GRADES, Table, Tracker};
-use crate::information::Dependence;
+use crate::information::{Dependence, correlation};
 
 /// How often a sensor with no tie to the target may still get some strength.
 const FALSE_ALARMS: f64 = 0.01;
@@ -35,11 +35,6 @@ struct Tie {
     /// Standard deviations above the level at which strength begins.
     evidence: f64,
     delay: usize,
-}
-
-/// The size of the correlation that gives normal variables this mutual information.
-fn correlation(nats: f64) -> f64 {
-    (-(-2.0 * nats).exp_m1()).sqrt()
 }
 
 /// The trace of the grades' transition matrix, less 1: 0 if a grade says nothing of a later one, 4 if it fixes it.

@@ -26,6 +26,10 @@ impl Operator for Read {
     };
     const INPUTS: &'static [Port] = &[];
 
+    fn files(&self) -> Result<Vec<std::path::PathBuf>> {
+        archive::find_paths(self)
+    }
+
     fn check(&self, _: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         Reader::expected_schema(self, mistakes)
     }
@@ -33,7 +37,6 @@ impl Operator for Read {
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let reader = Reader::open(self, context)?;
         reader.note_columns(context);
-        context.record_inputs(&reader.archive.paths())?;
         let (table, _) = loading::load(&reader, context)?;
         sentinels::check(&table, self, context)?;
         Ok(vec![target::settle(table, self.task, context)?.into()])

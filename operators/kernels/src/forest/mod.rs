@@ -1,9 +1,13 @@
 //! Predicts from LightGBM's trees, many rows at a time.
 
+mod shap;
+
 use std::ops::Range;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+
+pub use shap::Explainer;
 
 /// Few enough rows that their inputs stay in the nearest cache while every tree visits them.
 const BLOCK_ROWS: usize = 256;
@@ -16,12 +20,22 @@ struct Fork {
     /// A fork's position, which is always later than its parent's, or the complement of a leaf's.
     left: i32,
     right: i32,
+    /// How many training rows reached it.
+    rows: f64,
+}
+
+impl Fork {
+    #[inline(always)]
+    fn goes_left(&self, x: f64) -> bool {
+        (x <= self.threshold) | (self.missing_goes_left & x.is_nan())
+    }
 }
 
 #[derive(Clone, Debug)]
 struct Tree {
     forks: Vec<Fork>,
     leaves: Vec<f64>,
+    leaf_rows: Vec<f64>,
 }
 
 /// A LightGBM model. It is saved as LightGBM's own text.
@@ -48,6 +62,9 @@ impl Tree {
         let (inputs, thresholds) = (field::<usize>(section, "split_feature")?, field::<f64>(section, "threshold")?);
         let (lefts, rights) = (field::<i32>(section, "left_child")?, field::<i32>(section, "right_child")?);
         let kinds: Vec<u8> = field(section, "decision_type")?;
+        let (fork_rows, mut leaf_rows) =
+            (field::<f64>(section, "internal_count")?, field::<f64>(section, "leaf_count")?);
+        leaf_rows.resize(leaves.len(), 0.0);
         let fork = |at: usize| {
             let (threshold, kind) = (*thresholds.get(at)?, *kinds.get(at)?);
             let child = |children: &[i32]| {
@@ -69,10 +86,15 @@ impl Tree {
                 missing_goes_left,
                 left: child(&lefts)?,
                 right: child(&rights)?,
+                rows: *fork_rows.get(at)?,
             })
         };
         let forks = leaves.len().checked_sub(1).and_then(|count| (0..count).map(fork).collect());
-        Ok(Self { forks: forks.ok_or("the LightGBM model has a tree that is damaged or of an unknown kind")?, leaves })
+        Ok(Self {
+            forks: forks.ok_or("the LightGBM model has a tree that is damaged or of an unknown kind")?,
+            leaves,
+            leaf_rows,
+        })
     }
 }
 
@@ -99,9 +121,9 @@ vectorised! {
     /// Visits every fork in order and moves on the rows that stand at it, which has no branch that depends on a row.
     fn add_tree(tree: &Tree, inputs: &[&[f64]], start: usize, sums: &mut [f64]) {
         let mut places = [if tree.forks.is_empty() { !0 } else { 0 }; BLOCK_ROWS];
-        for (here, &Fork { input, threshold, missing_goes_left, left, right }) in (0..).zip(&tree.forks) {
-            for (place, &x) in places.iter_mut().zip(&inputs[input][start..start + sums.len()]) {
-                let next = if (x <= threshold) | (missing_goes_left & x.is_nan()) { left } else { right };
+        for (here, &fork) in (0..).zip(&tree.forks) {
+            for (place, &x) in places.iter_mut().zip(&inputs[fork.input][start..start + sums.len()]) {
+                let next = if fork.goes_left(x) { fork.left } else { fork.right };
                 *place = if *place == here { next } else { *place };
             }
         }
@@ -122,6 +144,15 @@ impl Forest {
                 rounds().for_each(|trees| add_tree(&trees[output], inputs, block * BLOCK_ROWS, sums));
             }
         }
+    }
+
+    /// Only the rounds that read any of `inputs`, and their share of all. It is for predicting, not for saving.
+    pub fn reading(&self, inputs: &[usize]) -> (Self, f64) {
+        let reads =
+            |round: &&[Tree]| round.iter().flat_map(|tree| &tree.forks).any(|fork| inputs.contains(&fork.input));
+        let trees: Vec<Tree> = self.trees.chunks_exact(self.outputs).filter(reads).flatten().cloned().collect();
+        let share = trees.len() as f64 / self.trees.len().max(1) as f64;
+        (Self { text: String::new(), outputs: self.outputs, trees }, share)
     }
 
     /// The raw score of each output for each of `rows` rows.

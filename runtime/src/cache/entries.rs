@@ -1,0 +1,160 @@
+//! A node's outputs as cache files, and back.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use anyhow::{Context, Result, ensure};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt64Array};
+use arrow::datatypes::{DataType, Field, UInt64Type};
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use blake3::Hash;
+use sensift_schemas::Schema;
+use serde::{Deserialize, Serialize};
+
+use super::Cache;
+use crate::{Batch, NodeRecord, Run, Table, Value};
+
+type Name = [u8; blake3::OUT_LEN];
+
+#[derive(Serialize, Deserialize)]
+enum Stored {
+    Table { schema: Schema, columns: Vec<Name>, rows: Name, runs: Vec<Vec<Run>> },
+    Model(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Entry {
+    /// The outputs that were asked for, and so are complete.
+    wanted: Vec<String>,
+    outputs: Vec<Stored>,
+    rows: usize,
+    notes: Vec<String>,
+    learned: Option<String>,
+}
+
+impl Entry {
+    pub fn restore(&self, record: NodeRecord) -> NodeRecord {
+        NodeRecord { rows: self.rows, notes: self.notes.clone(), learned: self.learned.clone(), cached: true, ..record }
+    }
+}
+
+/// One run's use of the cache.
+pub(crate) struct Entries<'a> {
+    cache: &'a Cache,
+    /// The columns that this run has stored or loaded, by the addresses of their arrays. Holding those weakly keeps the
+    /// addresses from being used again, without keeping the values.
+    known: Mutex<HashMap<Vec<usize>, (Name, Vec<Weak<dyn Array>>)>>,
+}
+
+fn addresses(arrays: &[ArrayRef]) -> Vec<usize> {
+    arrays.iter().map(|array| Arc::as_ptr(array).addr()).collect()
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(cache: &'a Cache) -> Self {
+        Self { cache, known: Mutex::default() }
+    }
+
+    fn remember(&self, arrays: &[ArrayRef], name: Name) {
+        self.known
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(addresses(arrays), (name, arrays.iter().map(Arc::downgrade).collect()));
+    }
+
+    fn store_column(&self, arrays: Vec<ArrayRef>) -> Result<Name> {
+        if let Some((name, _)) = self.known.lock().unwrap_or_else(PoisonError::into_inner).get(&addresses(&arrays)) {
+            return Ok(*name);
+        }
+        let data_type = arrays.first().map_or(DataType::Null, |array| array.data_type().clone());
+        let schema = Arc::new(arrow::datatypes::Schema::new(vec![Field::new("", data_type, true)]));
+        let mut writer = StreamWriter::try_new(Vec::new(), &schema)?;
+        arrays
+            .iter()
+            .try_for_each(|array| writer.write(&RecordBatch::try_new(schema.clone(), vec![array.clone()])?))?;
+        let contents = writer.into_inner()?;
+        let name = blake3::hash(&contents);
+        self.cache.write(&name, &contents)?;
+        self.remember(&arrays, name.into());
+        Ok(name.into())
+    }
+
+    fn load_column(&self, name: Name) -> Result<Vec<ArrayRef>> {
+        let contents = self.cache.read(&name.into())?;
+        let arrays: Vec<ArrayRef> = StreamReader::try_new(&contents[..], None)?
+            .map(|batch| Ok(batch?.column(0).clone()))
+            .collect::<Result<_>>()?;
+        self.remember(&arrays, name);
+        Ok(arrays)
+    }
+
+    fn store_table(&self, table: &Table, check_stop: &dyn Fn() -> Result<()>) -> Result<Stored> {
+        // A table that would push out most of the cache, itself included, is not worth the writing.
+        let bytes = table.len() * (table.schema().columns.len() + 1) * size_of::<f64>();
+        ensure!(bytes as u64 <= self.cache.most_bytes / 2, "the table is too large to cache");
+        let column = |position: usize| {
+            check_stop().and_then(|()| {
+                self.store_column(table.batches().map(|batch| batch.columns[position].clone()).collect())
+            })
+        };
+        Ok(Stored::Table {
+            schema: table.schema().clone(),
+            columns: (0..table.schema().columns.len()).map(column).collect::<Result<_>>()?,
+            rows: self.store_column(
+                table.batches().map(|batch| Arc::new(UInt64Array::new(batch.rows.clone(), None)) as ArrayRef).collect(),
+            )?,
+            runs: table.batches().map(|batch| batch.runs.to_vec()).collect(),
+        })
+    }
+
+    pub fn store(
+        &self,
+        key: &Hash,
+        wanted: &[&str],
+        outputs: &[Value],
+        record: &NodeRecord,
+        check_stop: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
+        let store = |output: &Value| match output {
+            Value::Table(table) => self.store_table(table, check_stop),
+            Value::Model(model) => Ok(Stored::Model(model.to_string())),
+        };
+        let entry = Entry {
+            wanted: wanted.iter().map(|name| name.to_string()).collect(),
+            outputs: outputs.iter().map(store).collect::<Result<_>>()?,
+            rows: record.rows,
+            notes: record.notes.clone(),
+            learned: record.learned.clone(),
+        };
+        self.cache.write(key, &serde_json::to_vec(&entry)?)
+    }
+
+    /// The entry under `key`, if it is sound and has the `wanted` outputs.
+    pub fn find(&self, key: &Hash, wanted: &[&str]) -> Option<Entry> {
+        let entry: Entry = serde_json::from_slice(&self.cache.read(key).ok()?).ok()?;
+        wanted.iter().all(|name| entry.wanted.iter().any(|stored| stored == name)).then_some(entry)
+    }
+
+    pub fn load(&self, entry: &Entry) -> Result<Vec<Value>> {
+        let load = |stored: &Stored| match stored {
+            Stored::Model(json) => Ok(Value::Model(json.as_str().into())),
+            Stored::Table { schema, columns, rows, runs } => {
+                let columns: Vec<Vec<ArrayRef>> =
+                    columns.iter().map(|name| self.load_column(*name)).collect::<Result<_>>()?;
+                let batch = |(at, (rows, runs)): (usize, (ArrayRef, &Vec<Run>))| {
+                    let rows =
+                        rows.as_primitive_opt::<UInt64Type>().context("a cache entry is damaged")?.values().clone();
+                    Ok(Batch {
+                        columns: columns.iter().map(|arrays| arrays[at].clone()).collect(),
+                        rows,
+                        runs: runs[..].into(),
+                    })
+                };
+                let batches = self.load_column(*rows)?.into_iter().zip(runs).enumerate().map(batch);
+                Ok(Table::new(schema.clone(), batches.collect::<Result<_>>()?).into())
+            }
+        };
+        entry.outputs.iter().map(load).collect()
+    }
+}
