@@ -4,13 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import agreement, drift, first_paper, reading, remaining_life, second_paper
+from . import agreement, drift, explainers, first_paper, reading, remaining_life, second_paper, top_two
 from .measuring import SHARED_DATA, Sensift
 
 # Each with whether it needs the real data.
 BENCHMARKS = {
     "first-paper": (first_paper.main, False),
     "second-paper": (second_paper.main, True),
+    "explainers": (explainers.main, False),
+    "top-two-folds": (top_two.on_forward_folds, True),
+    "top-two-test": (top_two.on_test_rows, True),
     "agreement": (agreement.main, False),
     "convert": (reading.main, False),
     "life-folds": (remaining_life.on_folds, True),

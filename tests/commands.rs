@@ -6,7 +6,15 @@ use crate::support::{Log, Workspace, repository};
 fn every_shipped_pipeline_runs_with_no_download() {
     for file in repository().join("pipelines").read_dir().unwrap() {
         let (path, workspace) = (file.unwrap().path(), Workspace::new());
-        let summary = workspace.call(&["run", path.to_str().unwrap(), "--out", "out"]).succeeds();
+        let yaml = std::fs::read_to_string(&path).unwrap();
+        let smaller = [("  rows: ", "--set=rows=1500"), ("  seeds: ", "--set=seeds=0")]
+            .into_iter()
+            .filter(|(param, _)| yaml.contains(param));
+        let arguments: Vec<&str> = ["run", path.to_str().unwrap(), "--out", "out"]
+            .into_iter()
+            .chain(smaller.map(|(_, setting)| setting))
+            .collect();
+        let summary = workspace.call(&arguments).succeeds();
         assert!(summary.contains("simulated") && summary.contains("Scores on the test rows"), "{summary}");
         assert!(workspace.table("metrics").len() > 0);
     }

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{Batch, Context, Table};
 
-/// Blocks hold about this many cells, so that narrow and wide tables take similar memory.
-const BLOCK_CELLS: usize = 1 << 21;
+/// Blocks hold about this many cells, which stay in a core's cache, unless the table is very wide.
+const BLOCK_CELLS: usize = 1 << 16;
 const BLOCK_ROWS: Range<usize> = 1 << 12..1 << 14;
 
 /// Reduces the training rows to a small state.

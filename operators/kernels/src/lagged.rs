@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::moments::Moments;
 use crate::vectors::add_gram;
 
-/// How many rows of corrections are multiplied at a time.
-const CHUNK_ROWS: usize = 1024;
+/// For how many stretches the corrections are multiplied at a time.
+const CHUNK_STRETCHES: usize = 32;
 
 /// What the first pass keeps of one series in one stretch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,6 +74,8 @@ impl PaddedProducts {
 pub struct Lagged {
     pub lags: usize,
     outlines: Vec<Outline>,
+    /// For each series, and in it for each stretch that is long enough: its centred head and tail.
+    ends: Vec<Vec<f64>>,
     /// For each series, 1 over its widest range in a stretch, or 0 if it is constant in all.
     pub scales: Vec<f64>,
 }
@@ -108,7 +110,15 @@ impl Lagged {
                 .filter(|scale| scale.is_finite())
                 .unwrap_or(0.0)
         };
-        Self { lags, scales: (0..series).map(scale).collect(), outlines }
+        let mut lagged = Self { lags, scales: (0..series).map(scale).collect(), outlines, ends: Vec::new() };
+        let of_stretch = |outline: &Outline, series: usize| {
+            let Ends { head, tail, .. } = &outline.series[series];
+            head.iter().chain(tail).copied().map(lagged.centre(outline, series)).collect::<Vec<f64>>()
+        };
+        let long = || lagged.outlines.iter().filter(|outline| outline.rows > lags);
+        lagged.ends =
+            (0..series).map(|series| long().flat_map(|outline| of_stretch(outline, series)).collect()).collect();
+        lagged
     }
 
     pub fn stretch_rows(&self) -> impl Iterator<Item = usize> {
@@ -122,7 +132,7 @@ impl Lagged {
             .sum()
     }
 
-    fn centre(&self, outline: &Outline, series: usize) -> impl Fn(f64) -> f64 {
+    fn centre(&self, outline: &Outline, series: usize) -> impl Fn(f64) -> f64 + use<> {
         let (Ends { origin, moments, .. }, scale) = (&outline.series[series], self.scales[series]);
         let (origin, mean) = (*origin, moments.mean);
         move |value| if value.is_nan() { 0.0 } else { (value - origin - mean) * scale }
@@ -165,37 +175,39 @@ impl Lagged {
         PaddedProducts(products)
     }
 
-    /// The rows whose products must be taken off for one stretch and series, for the column at `lag`: those that hang
-    /// over its start, those that hang over its end, and the mean of the rest.
-    fn corrections(&self, outline: &Outline, series: usize, lag: usize, lags: usize, cells: &mut [f64]) {
-        let (Ends { head, tail, .. }, centre) = (&outline.series[series], self.centre(outline, series));
-        let (overhang, mean) = cells.split_at_mut(2 * lags);
-        overhang.fill(0.0);
-        let hanging = head[..lags - lag].iter().chain(&tail[tail.len() - lag..]);
-        overhang[lag..].iter_mut().zip(hanging).for_each(|(cell, &value)| *cell = centre(value));
-        // A centred series sums to nothing, so the rest sums to minus the overhang.
-        mean[0] = -overhang.iter().sum::<f64>() / ((outline.rows - lags) as f64).sqrt();
-    }
-
     /// For any `lags` up to those of the passes.
     pub fn gram(&self, padded: &PaddedProducts, lags: usize) -> LaggedGram {
-        let (series, rows_each) = (self.scales.len(), 2 * lags + 1);
+        let series = self.scales.len();
         let size = series * (lags + 1);
-        let padded = |a: usize, b: usize| {
-            if a < b { 0.0 } else { padded.0[((a / series - b / series) * series + a % series) * series + b % series] }
-        };
-        let mut products = Mat::from_fn(size, size, padded);
-        let outlines: Vec<&Outline> = self.outlines.iter().filter(|outline| outline.rows > self.lags).collect();
-        for outlines in outlines.chunks(CHUNK_ROWS.div_ceil(rows_each)) {
-            let mut chunk = Mat::zeros(outlines.len() * rows_each, size);
+        let mut products = Mat::zeros(size, size);
+        for (column, (lag, own)) in (0..=lags).flat_map(|lag| (0..series).map(move |own| (lag, own))).enumerate() {
+            let cells = &mut products.col_as_slice_mut(column)[lag * series..];
+            cells.iter_mut().zip(padded.0[own..].iter().step_by(series)).for_each(|(cell, product)| *cell = *product);
+        }
+        // Each stretch has rows that hang over its start, rows that hang over its end, and the mean of the rest.
+        let rows: Vec<usize> = self.stretch_rows().filter(|&rows| rows > self.lags).collect();
+        let (height, width) = (2 * lags + 1, 2 * self.lags);
+        for (chunk, rows) in rows.chunks(CHUNK_STRETCHES).enumerate() {
+            let shares: Vec<f64> = rows.iter().map(|rows| ((rows - lags) as f64).sqrt().recip()).collect();
+            let mut corrections = Mat::zeros(rows.len() * height, size);
             for column in 0..size {
-                for (outline, cells) in outlines.iter().zip(chunk.col_as_slice_mut(column).chunks_mut(rows_each)) {
-                    self.corrections(outline, column % series, column / series, lags, cells);
+                let (lag, ends) =
+                    (column / series, self.ends[column % series].chunks_exact(width).skip(chunk * CHUNK_STRETCHES));
+                for ((cells, ends), share) in
+                    corrections.col_as_slice_mut(column).chunks_exact_mut(height).zip(ends).zip(&shares)
+                {
+                    let mut sum = 0.0;
+                    for (at, cell) in cells[lag..lag + lags].iter_mut().enumerate() {
+                        *cell = ends[if at < lags - lag { at } else { width - lags + at }];
+                        sum += *cell;
+                    }
+                    // A centred series sums to nothing, so the rest sums to minus what hangs over.
+                    cells[height - 1] = -sum * share;
                 }
             }
-            add_gram(&mut products, chunk.as_ref(), -1.0);
+            add_gram(&mut products, corrections.as_ref(), -1.0);
         }
-        LaggedGram { series, lags, freedom: outlines.iter().map(|outline| outline.rows - lags - 1).sum(), products }
+        LaggedGram { series, lags, freedom: rows.iter().map(|rows| rows - lags - 1).sum(), products }
     }
 }
 

@@ -46,7 +46,10 @@ impl GrangerTests {
                 .map(|effect| context.check_stop().map(|()| granger(&gram, effect)))
                 .collect::<Result<Vec<_>>>()
         };
-        let outcomes: Vec<Vec<Vec<Result<FTest, Untestable>>>> = context.map(1..self.max_lag + 1, at_lag)?;
+        // The longest lag costs most, so it starts first.
+        let mut outcomes: Vec<Vec<Vec<Result<FTest, Untestable>>>> =
+            context.map((1..self.max_lag + 1).rev(), at_lag)?;
+        outcomes.reverse();
         let tests = || outcomes.iter().flatten().flatten().flatten();
         let mean_f = tests().map(|test| test.f).sum::<f64>() / tests().count() as f64;
 

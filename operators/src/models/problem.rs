@@ -15,6 +15,8 @@ const COPIES_OF_MATRIX: u64 = 3;
 
 /// A t-test can miss a large excess that falls in a few blocks, so this share of the loss always counts as worse.
 const NEVER_CHANCE: f64 = 0.25;
+/// A smaller share is not worth a sensor or a riskier model, however sure it is.
+const NEVER_MATTERS: f64 = 0.002;
 
 pub struct Problem<'a> {
     pub inputs: &'a [Input],
@@ -123,7 +125,8 @@ impl Score {
     }
 
     pub fn is_worse_than(&self, other: &Score) -> bool {
-        is_significantly_worse(&self.blocks, &other.blocks) || self.loss() > other.loss() * (1.0 + NEVER_CHANCE)
+        let excess = self.loss() / other.loss() - 1.0;
+        excess > NEVER_CHANCE || (excess > NEVER_MATTERS && is_significantly_worse(&self.blocks, &other.blocks))
     }
 
     /// The position of the first of `scores` that is not significantly worse than the best.

@@ -14,7 +14,7 @@ use super::fleet::{self, DRIVERS, Engine, SENSORS, sensor_position};
 use crate::prepare::rul::RUL;
 
 const WIDTH: usize = 2 + SETTINGS + SENSORS;
-const SIMULATED_ENGINES: usize = 60;
+const SIMULATED_ENGINES: usize = 30;
 
 /// Reads one of NASA's C-MAPSS sets of turbofan engines (Saxena and Goebel, 2008).
 ///
