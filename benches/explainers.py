@@ -51,7 +51,9 @@ def races(sensift: Sensift) -> Iterator[list[str]]:
     model = {"op": "train", "from": "log", "with": {"model": PLAIN, "baselines": False}}
     predict = {"op": "predict", "from": {"data": "log", "model": "model"}}
     our_seconds = sensift.node_seconds(source | {"model": model, "fitted": predict}, 3)
-    trees, mean, scale = saved_trees(json.loads((sensift.folder / "run" / "model.learned.json").read_text())["models"][0])
+    trees, mean, scale = saved_trees(
+        json.loads((sensift.folder / "run" / "model.learned.json").read_text())["models"][0]
+    )
     their_seconds, scores = timed(partial(trees.predict, x), 3)
     np.testing.assert_allclose(sensift.table("last").predicted, mean + scale * scores, atol=1e-9)
     yield ["`predict`, 198,000 rows", "LightGBM", *race(their_seconds, our_seconds)]

@@ -8,7 +8,16 @@ import pandas as pd
 from .drift import channels, geometric_mean
 from .measuring import Sensift, show
 
-SELECTORS = ["sift", "eventtracker", "eventtracker_published", "response_relation", "mrmr", "tree_shap", "sobol", "permutation"]
+SELECTORS = [
+    "sift",
+    "eventtracker",
+    "eventtracker_published",
+    "response_relation",
+    "mrmr",
+    "tree_shap",
+    "sobol",
+    "permutation",
+]
 FORWARD_CUTS = (0.48, 0.72)
 
 
@@ -33,10 +42,19 @@ def report(sensift: Sensift, shares: tuple[float, ...]) -> None:
     table = pd.DataFrame([row for share in shares for row in ratios(sensift, share)])
     against_sift = table.div(table.sift, axis=0)
     rows = (
-        [f"`{name}`", geometric_mean(table[name]), geometric_mean(against_sift[name]), f"{table[name].max():.2f} ({table[name].idxmax()})", f"{np.sum(against_sift[name] < 0.98)} of {len(table)}"]
+        [
+            f"`{name}`",
+            geometric_mean(table[name]),
+            geometric_mean(against_sift[name]),
+            f"{table[name].max():.2f} ({table[name].idxmax()})",
+            f"{np.sum(against_sift[name] < 0.98)} of {len(table)}",
+        ]
         for name in SELECTORS
     )
-    show(["Top two of", "RMSE over all sensors'", "Over `sift`'s", "Worst against all sensors", "Beats `sift` by 2%"], rows)
+    show(
+        ["Top two of", "RMSE over all sensors'", "Over `sift`'s", "Worst against all sensors", "Beats `sift` by 2%"],
+        rows,
+    )
 
 
 def on_forward_folds(sensift: Sensift) -> None:

@@ -7,7 +7,7 @@ mod commands;
 mod comparing;
 mod eventtracker;
 mod fleets;
-mod generated;
+mod manual;
 mod modelling;
 mod planning;
 mod preparing;

@@ -1,4 +1,4 @@
-//! Files that the program generates must be committed as it generates them.
+//! The manual and the generated files must match the program.
 
 use crate::support::{Workspace, repository};
 
@@ -19,4 +19,12 @@ fn every_option_is_explained() {
         let options = schema["properties"].as_object().into_iter().flat_map(|options| options.values());
         assert!(options.chain([&schema]).all(|option| option["description"].is_string()), "{}", entry.about.name);
     }
+}
+
+#[test]
+fn the_manuals_example_pipeline_runs() {
+    let page = std::fs::read_to_string(repository().join("docs/pipelines.md")).unwrap();
+    let workspace = Workspace::new();
+    workspace.run(page.split("```").nth(1).unwrap().trim_start_matches("yaml")).succeeds();
+    assert_eq!(workspace.table("comparison").text("selector"), ["sift", "tree_shap"]);
 }
