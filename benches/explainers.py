@@ -44,7 +44,7 @@ def races(sensift: Sensift) -> Iterator[list[str]]:
         }[op]
         their_seconds, weights = timed(work, 3)
         ours = sensift.table("ranking").sort_values("sensor").weight
-        np.testing.assert_allclose(ours, np.maximum(0, units * weights), atol=allowed * ours.max())
+        np.testing.assert_allclose(ours, np.maximum(0, units * np.asarray(weights)), atol=allowed * ours.max())
         size = "8,192 base points" if op == "sobol" else "19,800 rows"
         yield [f"`{op}`, {size}", library, *race(their_seconds, float(np.median(seconds)))]
 
