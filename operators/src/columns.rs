@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use sensift_runtime::{Context, Mistakes, OneOrMany};
-use sensift_schemas::{Column, Role, Schema, Selection, unknown};
+use sensift_schemas::{Column, Role, Schema, Selection, quoted_list, unknown};
 use serde::{Deserialize, Serialize};
 
 /// The most rows that a lag, a delay or a window may reach back.
@@ -99,9 +99,15 @@ pub fn feature_of(source: &Column, name: String) -> Column {
 
 /// The sensors' names, or what a selector says when there are none.
 pub fn some_sensors(schema: &Schema) -> Result<Vec<&str>, String> {
-    Some(schema.sensors())
-        .filter(|sensors| !sensors.is_empty())
-        .ok_or_else(|| "the data has no sensor that can be used".into())
+    let carried: Vec<&String> = schema.with_roles(&[Role::Other]).into_iter().map(|column| &column.name).collect();
+    match schema.sensors() {
+        sensors if !sensors.is_empty() => Ok(sensors),
+        _ if carried.is_empty() => Err("the data has no sensor that can be used".into()),
+        _ => Err(format!(
+            "the data has no sensor that can be used; if it has one reading a row, `pivot` (--pivot) it by those of {} that name the series",
+            quoted_list(&carried)
+        )),
+    }
 }
 
 /// The sensors of every chosen subset in the node's `selection` input, sorted.

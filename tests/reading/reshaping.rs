@@ -46,6 +46,7 @@ fn select_pivots_on_request() {
         values.iter().enumerate().map(move |(row, value)| format!("{row},{name},{value}\n"))
     });
     let workspace = with_csv(&("time,tag,value\n".to_owned() + &readings.collect::<String>()));
+    workspace.sensift("rank log.csv --target value").fails(2, &["--pivot", "`tag`"]);
     workspace.sensift("rank log.csv --pivot tag --target y --out out").succeeds();
     assert_eq!(workspace.table("ranking").text("sensor")[..2], ["a", "b"]);
 }
