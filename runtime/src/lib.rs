@@ -17,7 +17,7 @@ mod transform;
 
 pub use cache::Cache;
 pub use context::{Context, Observer};
-pub use data::{Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, nan_to_null, numbers};
+pub use data::{Axes, Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, nan_to_null, numbers};
 pub use execute::{Finished, Settings, execute};
 pub use folder::RunFolder;
 pub use manifest::{InputFile, NodeRecord};

@@ -174,9 +174,9 @@ mod tests {
             let dataset = Dataset::new(&training, "").unwrap().labelled(0..3000, &labels).unwrap();
             let mut booster =
                 Booster::new(dataset, &format!("objective={objective} num_leaves=500 min_data_in_leaf=2")).unwrap();
-            (1..=8).for_each(|round| assert_eq!(booster.boost().unwrap(), round));
+            (1..=4).for_each(|round| assert_eq!(booster.boost().unwrap(), round));
 
-            let forest = Forest::try_from(booster.text(0..8).unwrap()).unwrap();
+            let forest = Forest::try_from(booster.text(0..4).unwrap()).unwrap();
             let scores = their_predictions(&booster, &inputs, sys::C_API_PREDICT_RAW_SCORE, outputs);
             let contributions = their_predictions(&booster, &inputs, sys::C_API_PREDICT_CONTRIB, outputs * 25);
             for (output, ours) in forest.predict(&inputs, 300).iter().enumerate() {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use sensift_kernels::comparison::{Interval, block_sums, holm, paired_p_value, resamples};
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
-use sensift_runtime::{About, Context, Family, Operator, Port, SEED_AXIS, Table, Value};
+use sensift_runtime::{About, Axes, Context, Family, Operator, Port, SEED_AXIS, Table, Value};
 use sensift_schemas::{Comparison, Ranking, Record, Role, SECONDS, Selection, Split, predictions};
 use serde::Deserialize;
 
@@ -77,7 +77,7 @@ impl<'a> Repeat<'a> {
 }
 
 /// A table's records, each with the values of its axes, if the node has that input.
-fn optional<'a, R: Record>(context: &'a Context) -> Result<Vec<(Vec<(&'a str, String)>, R)>> {
+fn optional<'a, R: Record>(context: &'a Context) -> Result<Vec<(Axes<'a>, R)>> {
     context.table(R::KIND).map_or(Ok(Vec::new()), Table::labelled_records)
 }
 

@@ -16,6 +16,7 @@ use super::Cache;
 use crate::{Batch, NodeRecord, Run, Table, Value};
 
 type Name = [u8; blake3::OUT_LEN];
+type Known = (Name, Vec<Weak<dyn Array>>);
 
 #[derive(Serialize, Deserialize)]
 enum Stored {
@@ -44,7 +45,7 @@ pub(crate) struct Entries<'a> {
     cache: &'a Cache,
     /// The columns that this run has stored or loaded, by the addresses of their arrays. Holding those weakly keeps the
     /// addresses from being used again, without keeping the values.
-    known: Mutex<HashMap<Vec<usize>, (Name, Vec<Weak<dyn Array>>)>>,
+    known: Mutex<HashMap<Vec<usize>, Known>>,
 }
 
 fn addresses(arrays: &[ArrayRef]) -> Vec<usize> {

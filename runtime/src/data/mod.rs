@@ -7,4 +7,4 @@ mod table;
 
 pub use batch::{Batch, Run, class_names, numbers};
 pub use parquet::{ParquetEncoder, ParquetFile, RowGroup, nan_to_null};
-pub use table::Table;
+pub use table::{Axes, Table};

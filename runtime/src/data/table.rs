@@ -9,6 +9,9 @@ use sensift_schemas::{Column, Record, Role, Schema, Split};
 
 use super::{Batch, Run};
 
+/// The axes of `for_each` that a row belongs to, each with its value.
+pub type Axes<'a> = Vec<(&'a str, String)>;
+
 /// Ordered batches with a schema. It can be read any number of times, so the branches of a diamond never wait on
 /// each other, and cloning shares the values.
 #[derive(Clone, Debug)]
@@ -52,14 +55,14 @@ impl Table {
     }
 
     /// The values of the axes in one row of `batch`, each with its axis.
-    pub fn axes_at(&self, batch: &Batch, row: usize) -> Vec<(&str, String)> {
+    pub fn axes_at(&self, batch: &Batch, row: usize) -> Axes<'_> {
         let axes = self.schema.columns.iter().zip(&batch.columns).filter(|(column, _)| column.role == Role::Axis);
         axes.map(|(column, values)| (column.name.as_str(), array_value_to_string(values, row).unwrap_or_default()))
             .collect()
     }
 
     /// Each record with the values of its axes.
-    pub fn labelled_records<R: Record>(&self) -> Result<Vec<(Vec<(&str, String)>, R)>> {
+    pub fn labelled_records<R: Record>(&self) -> Result<Vec<(Axes<'_>, R)>> {
         let labels = self.batches().flat_map(|batch| (0..batch.len()).map(move |row| self.axes_at(batch, row)));
         Ok(labels.zip(self.records()?).collect())
     }

@@ -1,5 +1,6 @@
 //! Predicts from LightGBM's trees, many rows at a time.
 
+mod exits;
 mod shap;
 
 use std::ops::Range;
@@ -7,10 +8,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use exits::{Exits, add_trees};
 pub use shap::Explainer;
-
-/// Few enough rows that their inputs stay in the nearest cache while every tree visits them.
-const BLOCK_ROWS: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 struct Fork {
@@ -36,6 +35,7 @@ struct Tree {
     forks: Vec<Fork>,
     leaves: Vec<f64>,
     leaf_rows: Vec<f64>,
+    exits: Exits,
 }
 
 /// A LightGBM model. It is saved as LightGBM's own text.
@@ -89,12 +89,9 @@ impl Tree {
                 rows: *fork_rows.get(at)?,
             })
         };
-        let forks = leaves.len().checked_sub(1).and_then(|count| (0..count).map(fork).collect());
-        Ok(Self {
-            forks: forks.ok_or("the LightGBM model has a tree that is damaged or of an unknown kind")?,
-            leaves,
-            leaf_rows,
-        })
+        let forks: Option<Vec<Fork>> = leaves.len().checked_sub(1).and_then(|count| (0..count).map(fork).collect());
+        let forks = forks.ok_or("the LightGBM model has a tree that is damaged or of an unknown kind")?;
+        Ok(Self { exits: Exits::new(&forks, &leaves), forks, leaves, leaf_rows })
     }
 }
 
@@ -117,20 +114,6 @@ impl From<Forest> for String {
     }
 }
 
-vectorised! {
-    /// Visits every fork in order and moves on the rows that stand at it, which has no branch that depends on a row.
-    fn add_tree(tree: &Tree, inputs: &[&[f64]], start: usize, sums: &mut [f64]) {
-        let mut places = [if tree.forks.is_empty() { !0 } else { 0 }; BLOCK_ROWS];
-        for (here, &fork) in (0..).zip(&tree.forks) {
-            for (place, &x) in places.iter_mut().zip(&inputs[fork.input][start..start + sums.len()]) {
-                let next = if fork.goes_left(x) { fork.left } else { fork.right };
-                *place = if *place == here { next } else { *place };
-            }
-        }
-        sums.iter_mut().zip(places).for_each(|(sum, place)| *sum += tree.leaves[!place as usize]);
-    }
-}
-
 impl Forest {
     pub fn rounds(&self) -> usize {
         self.trees.len() / self.outputs
@@ -140,9 +123,7 @@ impl Forest {
     pub fn add(&self, rounds: Range<usize>, inputs: &[&[f64]], scores: &mut [Vec<f64>]) {
         let rounds = || self.trees.chunks_exact(self.outputs).take(rounds.end).skip(rounds.start);
         for (output, sums) in scores.iter_mut().enumerate() {
-            for (block, sums) in sums.chunks_mut(BLOCK_ROWS).enumerate() {
-                rounds().for_each(|trees| add_tree(&trees[output], inputs, block * BLOCK_ROWS, sums));
-            }
+            add_trees(&rounds().map(|trees| &trees[output].exits).collect::<Vec<_>>(), inputs, sums);
         }
     }
 

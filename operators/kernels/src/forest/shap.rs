@@ -7,7 +7,7 @@
 
 use super::{Forest, Tree};
 
-const BLOCK_ROWS: usize = 64;
+const BLOCK_ROWS: usize = 32;
 type Lanes = [f64; BLOCK_ROWS];
 
 /// One side of a fork. Those of fork `n` stand at `2n` and `2n + 1`.
@@ -101,44 +101,56 @@ impl<'a> Prepared<'a> {
 /// For each edge.
 #[derive(Default)]
 struct Scratch {
-    /// The position among a step's factors.
-    cases: Vec<[u8; BLOCK_ROWS]>,
+    /// `o` after it.
+    through: Vec<Lanes>,
     /// The path's product on the way down, and the sum over the leaves below on the way up.
     values: Vec<Lanes>,
 }
 
+const ONES: Lanes = [1.0; BLOCK_ROWS];
+
+/// The one of `values` for each row's case. `o` is 0 or 1, so this chooses without branching.
+#[inline(always)]
+fn by_case([passed, stopped, gone]: [f64; 3], before: &Lanes, after: &Lanes) -> Lanes {
+    let mut chosen = [0.0; BLOCK_ROWS];
+    for row in 0..BLOCK_ROWS {
+        chosen[row] = after[row] * passed + (before[row] - after[row]) * stopped + (1.0 - before[row]) * gone;
+    }
+    chosen
+}
+
+#[inline(always)]
+fn combine(a: &Lanes, b: &Lanes, operation: impl Fn(f64, f64) -> f64) -> Lanes {
+    let mut combined = [0.0; BLOCK_ROWS];
+    for row in 0..BLOCK_ROWS {
+        combined[row] = operation(a[row], b[row]);
+    }
+    combined
+}
+
 vectorised! {
-    fn explain_block(prepared: &Prepared, inputs: &[Lanes], Scratch { cases, values }: &mut Scratch, credits: &mut [Lanes]) {
-        let Prepared { tree, edges, steps } = prepared;
-        cases.resize(edges.len(), [0; BLOCK_ROWS]);
-        values.resize(edges.len(), [0.0; BLOCK_ROWS]);
+    fn explain_block(prepared: &Prepared, inputs: &[Lanes], scratch: &mut Scratch, credits: &mut [Lanes]) {
+        let (Prepared { tree, edges, steps }, Scratch { through, values }) = (prepared, scratch);
+        through.resize(edges.len(), ONES);
+        values.resize(edges.len(), ONES);
         for (at, edge) in edges.iter().enumerate() {
-            let (fork, earlier) = (&tree.forks[at / 2], edge.earlier.map_or([0; BLOCK_ROWS], |earlier| cases[earlier]));
-            for ((case, &x), earlier) in cases[at].iter_mut().zip(&inputs[fork.input]).zip(earlier) {
-                *case = if earlier > 0 { 2 } else { u8::from(fork.goes_left(x) != (at % 2 == 0)) };
-            }
+            let (fork, before) = (tree.forks[at / 2], edge.earlier.map_or(&ONES, |earlier| &through[earlier]));
+            through[at] = combine(&inputs[fork.input], before, |x, before| if fork.goes_left(x) == (at % 2 == 0) { before } else { 0.0 });
         }
+        let before = |edge: &Edge| edge.earlier.map_or(&ONES, |earlier| &through[earlier]);
         for steps in steps.chunks(edges.len().max(1)) {
-            for (at, (edge, Step { factors: [passed, stopped, gone], .. })) in edges.iter().zip(steps).enumerate() {
-                let (done, rest) = values.split_at_mut(at);
-                let (passed, stopped, gone) = (*passed, *stopped, *gone);
-                for ((value, above), &case) in rest[0].iter_mut().zip(edge.above.map_or(&[1.0; BLOCK_ROWS], |above| &done[above])).zip(&cases[at]) {
-                    *value = above * if case == 0 { passed } else if case == 1 { stopped } else { gone };
-                }
+            for (at, (edge, step)) in edges.iter().zip(steps).enumerate() {
+                let factors = by_case(step.factors, before(edge), &through[at]);
+                values[at] = combine(edge.above.map_or(&ONES, |above| &values[above]), &factors, |above, factor| above * factor);
             }
-            for (at, (edge, Step { credits: [passed, stopped], .. })) in edges.iter().zip(steps).enumerate().rev() {
-                let (pending, below) = values.split_at_mut(at + 1);
-                let (sums, passed, stopped) = (&mut pending[at], *passed, *stopped);
-                if let Ok(child) = usize::try_from(edge.child) {
-                    let first = 2 * child - at - 1;
-                    sums.iter_mut().zip(&below[first]).zip(&below[first + 1]).for_each(|((sum, left), right)| *sum = left + right);
-                } else {
-                    let leaf = tree.leaves[!edge.child as usize];
-                    sums.iter_mut().for_each(|sum| *sum *= leaf);
-                }
-                for ((credit, sum), &case) in credits[tree.forks[at / 2].input].iter_mut().zip(&*sums).zip(&cases[at]) {
-                    *credit += sum * if case == 0 { passed } else if case == 1 { stopped } else { 0.0 };
-                }
+            for (at, (edge, &Step { credits: [passed, stopped], .. })) in edges.iter().zip(steps).enumerate().rev() {
+                let sums = match usize::try_from(edge.child) {
+                    Ok(child) => combine(&values[2 * child], &values[2 * child + 1], |left, right| left + right),
+                    Err(_) => combine(&values[at], &[tree.leaves[!edge.child as usize]; BLOCK_ROWS], |product, leaf| product * leaf),
+                };
+                let parts = combine(&sums, &by_case([passed, stopped, 0.0], before(edge), &through[at]), |sum, share| sum * share);
+                let credits = &mut credits[tree.forks[at / 2].input];
+                (*credits, values[at]) = (combine(credits, &parts, |credit, part| credit + part), sums);
             }
         }
     }
