@@ -12,6 +12,8 @@ use crate::{Finished, Kind, Node, Plan, Settings, Table};
 
 pub(crate) const MANIFEST: &str = "run.json";
 pub(crate) const PIPELINE: &str = "pipeline.yaml";
+/// The one document whose name is known before the run.
+pub const REPORT: &str = "report.html";
 
 pub(crate) fn table_file(output: &str) -> PathBuf {
     format!("{output}.parquet").into()
@@ -20,6 +22,13 @@ pub(crate) fn table_file(output: &str) -> PathBuf {
 fn learned_file(node: &Node) -> PathBuf {
     let copy = if node.axes.is_empty() { String::new() } else { format!(".{}", node.copy) };
     format!("{}{copy}.learned.json", node.base).into()
+}
+
+/// A file of text about a run, such as its report, that is saved with it.
+#[derive(Debug)]
+pub struct Document {
+    pub name: String,
+    pub text: String,
 }
 
 /// A place that a run may be saved to.
@@ -37,12 +46,12 @@ impl RunFolder {
             "{} is or holds the current folder, which a run cannot replace; choose a folder inside it",
             path.display()
         );
-        folder.previous_files(plan)?;
+        folder.previous_files(plan, &[])?;
         Ok(folder)
     }
 
     /// The files of the run that is there now.
-    fn previous_files(&self, plan: &Plan) -> Result<Vec<PathBuf>> {
+    fn previous_files(&self, plan: &Plan, documents: &[Document]) -> Result<Vec<PathBuf>> {
         let shown = self.path.display();
         if self.path.symlink_metadata().is_err() {
             return Ok(Vec::new());
@@ -59,7 +68,8 @@ impl RunFolder {
         // An edited manifest must not reach outside its folder.
         files.retain(|file| matches!(file.components().collect::<Vec<_>>()[..], [Component::Normal(_)]));
         let tables = plan.outputs.iter().map(|(name, _)| table_file(name));
-        for file in tables.chain(plan.nodes.iter().map(learned_file)) {
+        let documents = documents.iter().map(|document| document.name.as_str()).chain([REPORT]).map(PathBuf::from);
+        for file in tables.chain(documents).chain(plan.nodes.iter().map(learned_file)) {
             let path = self.path.join(&file);
             let is_foreign = path.symlink_metadata().is_ok() && !files.contains(&file);
             ensure!(
@@ -71,16 +81,16 @@ impl RunFolder {
         Ok(files)
     }
 
-    pub fn save(&self, plan: &Plan, finished: &Finished, settings: &Settings) -> Result<()> {
+    pub fn save(&self, plan: &Plan, finished: &Finished, documents: &[Document], settings: &Settings) -> Result<()> {
         let save = || {
             let parent = self.path.parent().context("it has no parent folder")?;
             fs::create_dir_all(parent)?;
             let staging = tempfile::Builder::new().prefix(".sensift-").tempdir_in(parent)?;
             let new = staging.path().join("new");
             fs::create_dir(&new)?;
-            write_files(&new, plan, finished, settings)?;
+            write_files(&new, plan, finished, documents, settings)?;
             settings.stop.check()?;
-            let previous_files = self.previous_files(plan)?;
+            let previous_files = self.previous_files(plan, documents)?;
             ensure_inputs_survive(finished, previous_files.iter().map(|file| self.path.join(file)))?;
             if !self.path.exists() {
                 return Ok(fs::rename(&new, &self.path)?);
@@ -130,7 +140,13 @@ fn is_inapplicable(kind: &Kind, table: &Table) -> bool {
     *kind == Kind::Results(ConfusionCell::KIND) && table.is_empty()
 }
 
-fn write_files(folder: &Path, plan: &Plan, finished: &Finished, settings: &Settings) -> Result<()> {
+fn write_files(
+    folder: &Path,
+    plan: &Plan,
+    finished: &Finished,
+    documents: &[Document],
+    settings: &Settings,
+) -> Result<()> {
     let mut files = vec![PathBuf::from(MANIFEST), PathBuf::from(PIPELINE)];
     fs::write(folder.join(PIPELINE), plan.resolved_yaml()?)?;
     let (threads, mut outputs) = (Threads::new(settings.threads, settings.stop.clone()), Vec::new());
@@ -150,6 +166,10 @@ fn write_files(folder: &Path, plan: &Plan, finished: &Finished, settings: &Setti
             fs::write(folder.join(learned_file(node)), state)?;
             files.push(learned_file(node));
         }
+    }
+    for Document { name, text } in documents {
+        fs::write(folder.join(name), text)?;
+        files.push(name.into());
     }
     let mut listed = std::collections::HashSet::new();
     let manifest = Manifest {

@@ -19,7 +19,7 @@ pub use cache::Cache;
 pub use context::{Context, Observer};
 pub use data::{Axes, Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, nan_to_null, numbers};
 pub use execute::{Finished, Settings, execute};
-pub use folder::RunFolder;
+pub use folder::{Document, REPORT, RunFolder};
 pub use manifest::{InputFile, NodeRecord};
 pub use operator::{About, Family, FilePath, Kind, Mistakes, OneOrMany, Operator, Options, Port, QueryText, Value};
 pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, SEED_AXIS, axis_placeholder, json_schema};

@@ -18,6 +18,10 @@ record! {
         weight: f64,
         /// How many rows before the target the sensor acts.
         delay: usize,
+        /// The better-ranked sensor that this one nearly repeats on the training rows.
+        copy_of: Option<String>,
+        /// Pearson's, with `copy_of`.
+        correlation: Option<f64>,
         /// How many rows the steps span at which the sensor was strongest.
         span: Option<usize>,
         /// The sensor's tie to the target, before other sensors are considered.

@@ -90,6 +90,6 @@ pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     stop_on_interrupt(settings.stop.clone())?;
     let finished = execute(&plan, &settings, &Progress::new(plan.nodes.len()))?;
     let summary = summarise(&finished)?;
-    folder.save(&plan, &finished, &settings)?;
+    folder.save(&plan, &finished, &[], &settings)?;
     Ok(format!("{summary}Saved to {}\n", path.display()))
 }

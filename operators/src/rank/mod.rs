@@ -1,3 +1,4 @@
+mod copies;
 pub mod eventtracker;
 pub mod eventtracker_published;
 pub mod fixed;
@@ -17,9 +18,12 @@ const OUTPUTS: &[Port] = &[Port::of::<Ranking>()];
 /// Makes a ranking of `rows`, heaviest first. Equal weights keep their order.
 fn ranking(selector: &str, mut rows: Vec<Ranking>, context: &Context) -> Value {
     rows.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let seconds = numbers(vec![context.busy_seconds(); rows.len()]);
+    if let Ok(data) = context.data() {
+        copies::mark(&mut rows, data);
+    }
     let rows: Vec<Ranking> =
         rows.into_iter().zip(1..).map(|(row, rank)| Ranking { selector: selector.to_owned(), rank, ..row }).collect();
-    let seconds = numbers(vec![context.busy_seconds(); rows.len()]);
     Table::from_records(&rows).with_column(Column::number(SECONDS, Role::Internal), &seconds).into()
 }
 

@@ -104,7 +104,13 @@ impl SplitRows {
         let (marked, open): (Vec<Run>, Vec<Run>) = data.runs().into_iter().partition(|run| run.split == Split::Test);
         let units: Vec<u32> = open.chunk_by(|a, b| a.unit == b.unit).map(|unit| unit[0].unit).collect();
         let mut runs = if self.by == By::Time || (self.by == By::Auto && units.len() < ENOUGH_UNITS) {
-            self.by_time(&open, !marked.is_empty())
+            let runs = self.by_time(&open, !marked.is_empty());
+            let rows = |split| runs.iter().filter(|run| run.split == split).map(|run| run.rows.len()).sum::<usize>();
+            let [train, validation, test] = Split::ALL.map(rows);
+            if validation + test > 0 {
+                context.note(format!("Held out the last rows: {train} train, {validation} validate and {test} test."));
+            }
+            runs
         } else {
             self.by_unit(&open, units, !marked.is_empty(), context)?
         };
