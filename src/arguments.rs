@@ -7,10 +7,14 @@ use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::reading::Reading;
+use crate::templates;
 
 /// Finds the few sensors that predict a channel, and shows how well they do.
 #[derive(Parser)]
 #[command(name = "sensift", version)]
+#[command(
+    after_help = "Examples:\n  sensift select log.csv --target pressure\n  sensift init && sensift run microsensor.yaml\n\nEach run saves report.html in its folder. `sensift COMMAND --help` has more examples."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -35,11 +39,13 @@ pub enum Command {
         running: Running,
     },
     /// Report every mistake in a pipeline, without reading its rows
+    #[command(after_help = "Example:\n  sensift check microsensor.yaml --set rows=50000")]
     Check {
         #[command(flatten)]
         pipeline: PipelineFile,
     },
     /// Draw a pipeline
+    #[command(after_help = "Example:\n  sensift graph microsensor.yaml --format dot | dot -Tsvg > graph.svg")]
     Graph {
         #[command(flatten)]
         pipeline: PipelineFile,
@@ -52,6 +58,9 @@ pub enum Command {
         /// The column to predict
         #[arg(long, value_name = "COL")]
         target: Option<String>,
+        /// Print JSON, for scripts
+        #[arg(long)]
+        json: bool,
         #[command(flatten)]
         reading: Reading,
     },
@@ -68,6 +77,7 @@ pub enum Command {
         out: String,
     },
     /// Show what differed between runs, in their pipelines and in their results
+    #[command(after_help = "Example:\n  sensift compare runs/before runs/after")]
     Compare {
         #[arg(required = true, num_args = 2.., value_name = "RUN")]
         runs: Vec<PathBuf>,
@@ -79,8 +89,47 @@ pub enum Command {
         #[arg(long)]
         clear: bool,
     },
+    /// Write a shipped pipeline to start from
+    #[command(after_help = "Examples:\n  sensift init\n  sensift init fleet-rul --out pumps.yaml")]
+    Init(Init),
+    /// Save a run's tables as CSV that is safe to open in a spreadsheet
+    #[command(
+        after_help = "Examples:\n  sensift export runs/microsensor ranking metrics\n  sensift export runs/microsensor --out tables"
+    )]
+    Export(Export),
     /// List the operators, or describe one
+    #[command(after_help = "Examples:\n  sensift operators\n  sensift operators pg_cis")]
     Operators(Operators),
+    /// Print a script with which a shell completes commands and flags
+    #[command(
+        after_help = "Examples:\n  source <(sensift completions bash)\n  sensift completions fish > ~/.config/fish/completions/sensift.fish"
+    )]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The pipeline to start from
+    #[arg(default_value = "microsensor", value_parser = templates::choices())]
+    pub template: String,
+    /// The file to write, which must not exist [default: TEMPLATE.yaml]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A run folder
+    pub run: PathBuf,
+    /// The tables to save [default: all]
+    #[arg(value_name = "TABLE")]
+    pub tables: Vec<String>,
+    /// The folder for the files, each named TABLE.csv; none is overwritten
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
 }
 
 #[derive(Args)]
@@ -114,6 +163,9 @@ pub struct Running {
     /// Neither read nor write the cache
     #[arg(long)]
     pub no_cache: bool,
+    /// Print the answer and the result tables as JSON, for scripts
+    #[arg(long)]
+    pub json: bool,
 }
 
 /// What `select` and `rank` share.

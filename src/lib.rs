@@ -4,7 +4,10 @@ mod arguments;
 mod commands;
 mod progress;
 mod reading;
+mod report;
+mod spreadsheet;
 mod summary;
+mod templates;
 mod terminal;
 
 use std::process::ExitCode;
@@ -13,7 +16,9 @@ use clap::Parser;
 use sensift_runtime::{Problems, Registry, Stopped};
 
 use arguments::{Arguments, Command};
-use commands::{WrongUsage, cache, compare, convert, graph, inspect, operators, run, shortcuts};
+use commands::{
+    WrongUsage, cache, compare, completions, convert, export, graph, init, inspect, operators, run, shortcuts,
+};
 
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
@@ -29,10 +34,13 @@ pub fn main(registry: &Registry) -> ExitCode {
             run::plan(&pipeline, registry).map(|plan| format!("No mistakes found in {} nodes.\n", plan.nodes.len()))
         }
         Command::Graph { pipeline, format } => run::plan(&pipeline, registry).map(|plan| graph::draw(&plan, format)),
-        Command::Inspect { target, reading } => inspect::inspect(&reading, target.as_deref()),
+        Command::Inspect { target, json, reading } => inspect::inspect(&reading, target.as_deref(), json),
         Command::Convert { threads, reading, out } => convert::convert(&reading, &out, threads),
         Command::Compare { runs } => compare::compare(&runs),
         Command::Cache { clear } => cache::describe(clear),
+        Command::Init(wanted) => init::init(&wanted),
+        Command::Export(wanted) => export::export(&wanted),
+        Command::Completions { shell } => completions::script(shell),
         Command::Operators(wanted) => operators::describe(&wanted, registry),
     };
     let Err(error) = output.and_then(|text| terminal::print(&text)) else { return ExitCode::SUCCESS };

@@ -33,7 +33,7 @@ fn the_manifest_describes_the_run_and_its_pipeline_repeats_it() {
 
     workspace.sensift("run out/pipeline.yaml --out again --no-cache").succeeds();
     let [mut first, mut again] = ["out", "again"].map(|folder| contents(&workspace, folder));
-    for timed in ["run.json", "metrics.parquet", "comparison.parquet"] {
+    for timed in ["run.json", "metrics.parquet", "comparison.parquet", "report.html", "figure-the-pipeline.svg"] {
         assert!(first.remove(timed).is_some() && again.remove(timed).is_some());
     }
     assert!(first == again && first.contains_key("model.learned.json"));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::run::run_job;
 use crate::reading::Reading;
-use crate::summary::{figure, render};
+use crate::summary::{as_json, figure, render};
 
 fn row(health: &ColumnHealth) -> Vec<String> {
     let range = match health.lowest.zip(health.highest) {
@@ -29,10 +29,13 @@ fn row(health: &ColumnHealth) -> Vec<String> {
     vec![health.column.clone(), health.role.clone(), health.holds.clone(), range, missing, stuck, sentinels]
 }
 
-pub fn inspect(reading: &Reading, target: Option<&str>) -> Result<String> {
+pub fn inspect(reading: &Reading, target: Option<&str>, wants_json: bool) -> Result<String> {
     let mut read = reading.options();
     read["target"] = target.into();
     let finished = run_job("inspect", json!({ "read": read }), json!({ "health": "inspect" }), None)?;
+    if wants_json {
+        return as_json(&finished, None);
+    }
     let columns: Vec<ColumnHealth> = finished.outputs[0].2.records()?;
     let header = vec!["column", "role", "type", "range", "missing", "stuck", "likely sentinel"];
     let table = render(&(finished.nodes[0].notes.join("\n") + "\n"), header, columns.iter().map(row), 4);

@@ -2,8 +2,11 @@
 
 pub mod cache;
 pub mod compare;
+pub mod completions;
 pub mod convert;
+pub mod export;
 pub mod graph;
+pub mod init;
 pub mod inspect;
 pub mod operators;
 pub mod run;
@@ -17,5 +20,12 @@ pub struct WrongUsage(String);
 impl WrongUsage {
     fn from(cause: impl std::fmt::Display) -> anyhow::Error {
         Self(format!("{cause:#}")).into()
+    }
+}
+
+fn refuse_existing(path: &std::path::Path) -> anyhow::Result<()> {
+    match path.symlink_metadata() {
+        Ok(_) => Err(WrongUsage::from(format!("{} exists already; move it, or choose another --out", path.display()))),
+        Err(_) => Ok(()),
     }
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use sensift_runtime::{Finished, Pipeline, Plan, Registry, RunFolder, Settings, Stop, execute};
+use sensift_runtime::{Finished, Pipeline, Plan, REPORT, Registry, RunFolder, Settings, Stop, execute};
 use serde_json::{Value as Json, json};
 
 use super::WrongUsage;
 use crate::arguments::{PipelineFile, Running};
 use crate::progress::Progress;
-use crate::summary::summarise;
+use crate::report;
+use crate::summary::{as_json, summarise};
 
 const MOST_THREADS: usize = 1024;
 
@@ -89,7 +90,11 @@ pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     };
     stop_on_interrupt(settings.stop.clone())?;
     let finished = execute(&plan, &settings, &Progress::new(plan.nodes.len()))?;
-    let summary = summarise(&finished)?;
-    folder.save(&plan, &finished, &[], &settings)?;
-    Ok(format!("{summary}Saved to {}\n", path.display()))
+    let summary = if running.json {
+        as_json(&finished, Some(&path))?
+    } else {
+        format!("{}Saved to {}\nReport: {}\n", summarise(&finished)?, path.display(), path.join(REPORT).display())
+    };
+    folder.save(&plan, &finished, &report::documents(&plan, &finished)?, &settings)?;
+    Ok(summary)
 }

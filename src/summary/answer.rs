@@ -1,6 +1,7 @@
-//! Which sensors, and how well they do, in plain words.
+//! Which sensors, and how well they do, in plain words. The terminal, the report and `--json` all say this.
 
-use sensift_schemas::{ALL_SENSORS, BEATS_BASELINES, Metric, NO_SENSORS, Ranking, Selection, Split};
+use sensift_schemas::{ALL_SENSORS, BEATS_BASELINES, Comparison, Metric, NO_SENSORS, Ranking, Selection, Split};
+use serde::Serialize;
 
 use super::{Results, figure};
 
@@ -8,27 +9,51 @@ use super::{Results, figure};
 const WORTHWHILE_GAIN: f64 = 0.01;
 
 /// One model on one selector's sensors.
-struct Entrant<'a> {
-    model: &'a str,
-    selector: &'a str,
-    error: f64,
+#[derive(Clone, Serialize)]
+pub struct Entrant {
+    pub model: String,
+    pub selector: String,
     /// What `error` is.
-    measure: &'static str,
+    pub measure: &'static str,
+    pub error: f64,
+    /// At 95%.
+    pub interval: Option<(f64, f64)>,
+    /// How many repeats `error` is the mean of.
+    pub repeats: usize,
+    #[serde(skip)]
     beats_baselines: bool,
 }
 
-impl<'a> Entrant<'a> {
-    fn of(metrics: &'a [Metric]) -> Option<Self> {
+impl Entrant {
+    /// From the metrics of one model, selector and split.
+    pub fn of(metrics: &[Metric]) -> Option<Self> {
         let value = |name: &str| metrics.iter().find(|row| row.metric == name).map(|row| row.value);
-        let Metric { model, selector, .. } = &metrics[0];
+        let Metric { model, selector, .. } = metrics.first()?.clone();
         let (measure, error) = value("rmse")
             .map(|rmse| ("RMSE", rmse))
             .or(value("accuracy").map(|accuracy| ("error rate", 1.0 - accuracy)))?;
-        Some(Self { model, selector, error, measure, beats_baselines: value(BEATS_BASELINES) == Some(1.0) })
+        let beats_baselines = value(BEATS_BASELINES) == Some(1.0);
+        Some(Self { model, selector, measure, error, interval: None, repeats: 1, beats_baselines })
     }
 
-    fn in_words(&self) -> &str {
-        match (self.selector, self.model) {
+    pub fn compared(row: &Comparison) -> Self {
+        Self {
+            model: row.model.clone(),
+            selector: row.selector.clone(),
+            measure: if row.metric == "rmse" { "RMSE" } else { "error rate" },
+            error: row.error,
+            interval: Some((row.low, row.high)),
+            repeats: row.repeats,
+            beats_baselines: false,
+        }
+    }
+
+    fn is_of(&self, model: &str, selector: &str) -> bool {
+        self.model == model && self.selector == selector
+    }
+
+    pub fn in_words(&self) -> &str {
+        match (self.selector.as_str(), self.model.as_str()) {
             (ALL_SENSORS, _) => "all sensors",
             (_, "mean") => "always guessing the mean",
             (_, "majority") => "always guessing the commonest class",
@@ -47,70 +72,172 @@ impl<'a> Entrant<'a> {
             ..2.0 => format!("{:.1}% above", 100.0 * (ratio - 1.0)),
             _ => format!("{ratio:.1} times that of"),
         };
-        format!("  {relation} {} ({})", other.in_words(), figure(other.error))
+        format!("{relation} {} ({})", other.in_words(), figure(other.error))
     }
 }
 
-fn sensor_list(subset: &Selection) -> String {
-    let with_delay = |sensor: &String| match subset
-        .delayed_sensors
-        .iter()
-        .position(|delayed| delayed == sensor)
-        .map(|at| subset.delays[at])
-    {
-        Some(1) => format!("{sensor} (1 row earlier)"),
-        Some(delay) => format!("{sensor} ({delay} rows earlier)"),
-        None => sensor.clone(),
-    };
-    subset.sensors.iter().map(with_delay).collect::<Vec<_>>().join(", ")
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    BeatsBaselines,
+    OnlyAllSensorsHelp,
+    NothingHelps,
+    /// No model on these sensors was scored against a baseline.
+    Untested,
 }
 
-fn paragraph(subset: &Selection, results: &Results) -> String {
-    let entrants: Vec<Entrant> = results.scores().filter_map(Entrant::of).collect();
-    let ranked = results.rankings.iter().filter(|row| row.selector == subset.selector).count();
-    let count =
-        if ranked > 0 { format!("{} of {ranked}", subset.sensors.len()) } else { subset.sensors.len().to_string() };
-    let (by, sensors) = (
-        if results.chosen.len() > 1 { format!("By {}: ", subset.selector) } else { String::new() },
-        sensor_list(subset),
-    );
-    let keep = format!("Keep {count} sensors: {sensors}.");
-    // The first model listed speaks for the subset, since picking the best here would be choosing on test rows.
-    let Some(own) = entrants.iter().find(|entrant| entrant.selector == subset.selector) else { return by + &keep };
-    let all = entrants.iter().find(|entrant| entrant.selector == ALL_SENSORS && entrant.model == own.model);
-    let baselines = || entrants.iter().filter(|entrant| entrant.selector == NO_SENSORS);
-    let to_beat = baselines().map(|baseline| baseline.error * (1.0 - WORTHWHILE_GAIN)).reduce(f64::min);
-    let helps = |entrant: &Entrant| to_beat.is_none_or(|to_beat| entrant.beats_baselines && entrant.error < to_beat);
-    let headline = if helps(own) {
-        keep
-    } else if all.is_some_and(helps) {
-        format!("All sensors together beat the naive baselines, but the chosen {count} do not: {sensors}.")
-    } else {
-        format!(
-            "No sensor helps: the model is not clearly better than the naive baselines. The best {count} were {sensors}."
-        )
-    };
-    let rows = if results.split == Split::Train {
-        "training rows, which flatter it,".into()
-    } else {
-        format!("{} rows", results.split.name())
-    };
-    let comparisons: String =
-        all.into_iter().chain(baselines()).map(|other| format!("\n{}", own.against(other))).collect();
-    format!(
-        "{by}{headline}\nWith them, the {} of {} on the {rows} is {}{}{comparisons}",
-        own.measure,
-        own.model,
-        figure(own.error),
-        if comparisons.is_empty() { "." } else { ":" }
-    )
+/// What a run found of one selector's subset.
+#[derive(Serialize)]
+pub struct Answer {
+    pub selector: String,
+    pub verdict: Verdict,
+    /// Empty if no subset was chosen.
+    pub sensors: Vec<String>,
+    /// In rows, for each of `sensors`.
+    pub delays: Vec<usize>,
+    /// How many sensors they were chosen from, or 0 if that is not known.
+    pub ranked: usize,
+    pub split: Split,
+    pub score: Option<Entrant>,
+    /// The same model on all sensors, then the baselines.
+    pub against: Vec<Entrant>,
 }
 
-pub fn paragraphs(results: &Results) -> Vec<String> {
-    let is_empty = |ranking: &&[Ranking]| results.metrics.is_empty() && ranking.iter().all(|row| row.weight == 0.0);
-    let empty = results
-        .rankings()
-        .filter(is_empty)
-        .map(|ranking| format!("No sensor helps: {} finds none that stands out from chance.", ranking[0].selector));
-    empty.chain(results.chosen.iter().map(|subset| paragraph(subset, results))).collect()
+impl Answer {
+    fn of(subset: &Selection, entrants: &[Entrant], results: &Results) -> Self {
+        // The first model listed speaks for the subset, since picking the best here would be choosing on test rows.
+        let own = entrants.iter().find(|entrant| entrant.selector == subset.selector);
+        let all = own
+            .filter(|own| own.selector != ALL_SENSORS)
+            .and_then(|own| entrants.iter().find(|entrant| entrant.is_of(&own.model, ALL_SENSORS)));
+        let baselines = || entrants.iter().filter(|entrant| own.is_some() && entrant.selector == NO_SENSORS);
+        let verdict = match baselines().map(|baseline| baseline.error * (1.0 - WORTHWHILE_GAIN)).reduce(f64::min) {
+            None => Verdict::Untested,
+            Some(to_beat) => {
+                match [own, all].map(|one| one.is_some_and(|one| one.beats_baselines && one.error < to_beat)) {
+                    [true, _] => Verdict::BeatsBaselines,
+                    [_, true] => Verdict::OnlyAllSensorsHelp,
+                    _ => Verdict::NothingHelps,
+                }
+            }
+        };
+        let delay = |sensor: &String| {
+            let mut delays = subset.delayed_sensors.iter().zip(&subset.delays);
+            delays.find(|(delayed, _)| *delayed == sensor).map_or(0, |(_, delay)| *delay)
+        };
+        Self {
+            selector: subset.selector.clone(),
+            verdict,
+            sensors: subset.sensors.clone(),
+            delays: subset.sensors.iter().map(delay).collect(),
+            ranked: results.rankings().find(|ranking| ranking[0].selector == subset.selector).map_or(0, <[_]>::len),
+            split: results.split,
+            score: own.cloned(),
+            against: all.into_iter().chain(baselines()).cloned().collect(),
+        }
+    }
+
+    /// Each with its delay.
+    pub fn sensors_in_words(&self) -> Vec<String> {
+        let with_delay = |(sensor, delay): (&String, &usize)| match delay {
+            0 => sensor.clone(),
+            1 => format!("{sensor} (1 row earlier)"),
+            _ => format!("{sensor} ({delay} rows earlier)"),
+        };
+        self.sensors.iter().zip(&self.delays).map(with_delay).collect()
+    }
+
+    /// The list of sensors, if there is one, can follow it after a colon.
+    pub fn headline(&self) -> String {
+        const FAILURE: &str = "No sensor helps: the model is not clearly better than the naive baselines";
+        let kept = self.sensors.len();
+        let count = if self.ranked > 0 { format!("{kept} of {}", self.ranked) } else { kept.to_string() };
+        match (self.verdict, kept) {
+            (Verdict::BeatsBaselines, 0) => "The model on all sensors beats the naive baselines".into(),
+            (Verdict::Untested, 0) => "A model was fitted to all sensors".into(),
+            (_, 0) => FAILURE.into(),
+            (Verdict::BeatsBaselines | Verdict::Untested, _) => format!("Keep {count} sensors"),
+            (Verdict::OnlyAllSensorsHelp, _) => {
+                format!("All sensors together beat the naive baselines, but the chosen {count} do not")
+            }
+            (Verdict::NothingHelps, _) => format!("{FAILURE}. The best {count} were"),
+        }
+    }
+
+    /// A sentence on the error with no full stop, and how that error stands to each of `against`.
+    pub fn error_in_words(&self) -> Option<(String, Vec<String>)> {
+        let own = self.score.as_ref()?;
+        let rows = match self.split {
+            Split::Train => "training rows, which flatter it,".into(),
+            split => format!("{} rows", split.name()),
+        };
+        let interval = own.interval.map(|(low, high)| format!(" (95% interval {} to {})", figure(low), figure(high)));
+        let Entrant { measure, model, error, repeats, .. } = own;
+        let mean = if *repeats > 1 { format!(", as a mean of {repeats} repeats") } else { String::new() };
+        let (error, interval) = (figure(*error), interval.unwrap_or_default());
+        Some((
+            format!("With them, the {measure} of {model} on the {rows} is {error}{interval}{mean}"),
+            self.against.iter().map(|other| own.against(other)).collect(),
+        ))
+    }
+
+    fn paragraph(&self) -> String {
+        let joint = match self.verdict {
+            _ if self.sensors.is_empty() => "",
+            Verdict::NothingHelps => " ",
+            _ => ": ",
+        };
+        let headline = format!("{}{joint}{}.", self.headline(), self.sensors_in_words().join(", "));
+        match self.error_in_words() {
+            None => headline,
+            Some((error, others)) if others.is_empty() => format!("{headline}\n{error}."),
+            Some((error, others)) => format!("{headline}\n{error}:\n  {}", others.join("\n  ")),
+        }
+    }
+}
+
+/// Of a model that a run scored more than once, the first time counts.
+fn entrants(results: &Results) -> Vec<Entrant> {
+    let mut entrants: Vec<Entrant> = Vec::new();
+    for entrant in results.scores().filter_map(Entrant::of) {
+        if entrants.iter().any(|earlier| earlier.is_of(&entrant.model, &entrant.selector)) {
+            continue;
+        }
+        let rows = || results.comparisons.iter().filter(|row| entrant.is_of(&row.model, &row.selector));
+        let subset = results.chosen.iter().find(|subset| subset.selector == entrant.selector);
+        let of_subset = rows().find(|row| subset.is_some_and(|subset| row.tau == subset.tau));
+        entrants.push(match of_subset.or(rows().next()).filter(|_| results.split == Split::Test) {
+            Some(row) => Entrant { beats_baselines: entrant.beats_baselines, ..Entrant::compared(row) },
+            None => entrant,
+        });
+    }
+    entrants
+}
+
+/// One for each selector, or else one for the model on all sensors.
+pub(super) fn answers(results: &Results) -> Vec<Answer> {
+    let (entrants, mut answers) = (entrants(results), Vec::<Answer>::new());
+    for subset in &results.chosen {
+        if answers.iter().all(|earlier| earlier.selector != subset.selector) {
+            answers.push(Answer::of(subset, &entrants, results));
+        }
+    }
+    if answers.iter().all(|answer| answer.score.is_none()) {
+        let all = Answer::of(&Selection { selector: ALL_SENSORS.into(), ..Selection::default() }, &entrants, results);
+        answers.extend(all.score.is_some().then_some(all));
+    }
+    answers
+}
+
+/// The sentence for a ranking in which every weight is 0.
+pub fn nothing_stands_out(ranking: &[Ranking]) -> Option<String> {
+    let first = ranking.first().filter(|_| ranking.iter().all(|row| row.weight == 0.0))?;
+    Some(format!("No sensor helps: {} finds none that stands out from chance.", first.selector))
+}
+
+pub(super) fn paragraphs(results: &Results) -> Vec<String> {
+    let answers = answers(results);
+    let by = |answer: &Answer| if answers.len() > 1 { format!("By {}: ", answer.selector) } else { String::new() };
+    let empty = results.rankings().filter(|_| results.metrics.is_empty()).filter_map(nothing_stands_out);
+    empty.chain(answers.iter().map(|answer| by(answer) + &answer.paragraph())).collect()
 }

@@ -2,18 +2,22 @@
 
 mod answer;
 mod comparison;
+mod json;
 mod tables;
 
 use anyhow::Result;
 use sensift_runtime::Finished;
-use sensift_schemas::{Metric, Ranking, Record, Selection, Split};
+use sensift_schemas::{Comparison, Metric, Ranking, Record, Selection, Split};
 
+pub use answer::{Answer, Entrant, Verdict, nothing_stands_out};
+pub use json::as_json;
 pub use tables::render;
 
 /// The results that the summary speaks of.
 struct Results {
     rankings: Vec<Ranking>,
     chosen: Vec<Selection>,
+    comparisons: Vec<Comparison>,
     /// Of `split` alone.
     metrics: Vec<Metric>,
     /// The most independent split that was scored.
@@ -40,7 +44,7 @@ impl Results {
             .rfind(|split| metrics.iter().any(|metric| metric.split == split.name()))
             .unwrap_or(Split::Test);
         metrics.retain(|metric| metric.split == split.name());
-        Ok(Self { rankings: records(finished)?, chosen, metrics, split })
+        Ok(Self { rankings: records(finished)?, chosen, comparisons: records(finished)?, metrics, split })
     }
 
     /// Each selector's ranking.
@@ -63,18 +67,27 @@ pub fn figure(value: f64) -> String {
     }
 }
 
-/// Paragraphs, each followed by a blank line. The answer comes last, where the eye rests in a terminal.
-pub fn summarise(finished: &Finished) -> Result<String> {
-    let results = Results::of(finished)?;
+pub fn answers(finished: &Finished) -> Result<Vec<Answer>> {
+    Ok(answer::answers(&Results::of(finished)?))
+}
+
+/// What the nodes decided or did to the data, each sentence once.
+pub fn notes(finished: &Finished) -> Vec<&str> {
     let mut notes: Vec<&str> = Vec::new();
     for note in finished.nodes.iter().filter(|node| !node.is_later_copy).flat_map(|node| &node.notes) {
         if !notes.contains(&note.as_str()) {
             notes.push(note);
         }
     }
+    notes
+}
+
+/// Paragraphs, each followed by a blank line. The answer comes last, where the eye rests in a terminal.
+pub fn summarise(finished: &Finished) -> Result<String> {
+    let results = Results::of(finished)?;
     let mut paragraphs = tables::rankings(&results);
     paragraphs.extend(tables::scores(&results));
-    paragraphs.push(notes.join("\n"));
+    paragraphs.push(notes(finished).join("\n"));
     match comparison::of_several(finished)? {
         Some(table) => paragraphs.push(table),
         None => paragraphs.extend(answer::paragraphs(&results)),
