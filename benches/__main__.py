@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import agreement, drift, explainers, first_paper, reading, remaining_life, second_paper, top_two
+from . import agreement, drift, explainers, first_paper, reading, remaining_life, report, second_paper, top_two
 from .measuring import SHARED_DATA, Sensift
 
 # Each with whether it needs the real data.
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "top-two-test": (top_two.on_test_rows, True),
     "agreement": (agreement.main, False),
     "convert": (reading.main, False),
+    "report": (report.main, False),
     "life-folds": (remaining_life.on_folds, True),
     "life-test": (remaining_life.on_test_engines, True),
     "drift-folds": (drift.on_forward_folds, True),

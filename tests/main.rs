@@ -1,5 +1,5 @@
-//! The program from outside, as one test binary. Tests that need the real data in `../shared/data` are ignored unless
-//! asked for.
+//! The program from outside, as one test binary. Tests that need Chromium or the real data in `../shared/data` are
+//! ignored unless asked for.
 
 mod caching;
 mod classifying;
@@ -13,6 +13,7 @@ mod planning;
 mod preparing;
 mod reading;
 mod real_logs;
+mod report;
 mod rules;
 mod run_folder;
 mod sift;

@@ -34,7 +34,7 @@ pub fn inspect(reading: &Reading, target: Option<&str>, wants_json: bool) -> Res
     read["target"] = target.into();
     let finished = run_job("inspect", json!({ "read": read }), json!({ "health": "inspect" }), None)?;
     if wants_json {
-        return as_json(&finished, None);
+        return as_json(&finished, json!({}));
     }
     let columns: Vec<ColumnHealth> = finished.outputs[0].2.records()?;
     let header = vec!["column", "role", "type", "range", "missing", "stuck", "likely sentinel"];

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use anyhow::Result;
 use sensift_runtime::{Finished, Pipeline, Plan, REPORT, Registry, RunFolder, Settings, Stop, execute};
@@ -90,11 +91,14 @@ pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     };
     stop_on_interrupt(settings.stop.clone())?;
     let finished = execute(&plan, &settings, &Progress::new(plan.nodes.len()))?;
+    let began = Instant::now();
+    let documents = report::documents(&plan, &finished)?;
     let summary = if running.json {
-        as_json(&finished, Some(&path))?
+        let (folder, report_seconds) = (path.to_string_lossy(), began.elapsed().as_secs_f64());
+        as_json(&finished, json!({ "folder": folder, "seconds": finished.seconds, "report_seconds": report_seconds }))?
     } else {
         format!("{}Saved to {}\nReport: {}\n", summarise(&finished)?, path.display(), path.join(REPORT).display())
     };
-    folder.save(&plan, &finished, &report::documents(&plan, &finished)?, &settings)?;
+    folder.save(&plan, &finished, &documents, &settings)?;
     Ok(summary)
 }

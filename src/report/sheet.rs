@@ -13,7 +13,7 @@ const OPEN_ROWS: usize = 25;
 const MOST_ROWS: usize = 1000;
 const MOST_BYTES: usize = 100_000;
 /// Shorter text is never broken across lines.
-const SHORT_TEXT: usize = 18;
+const SHORT_TEXT: usize = 22;
 const ESCAPED_IN_LINKS: &AsciiSet = &NON_ALPHANUMERIC.remove(b',').remove(b'.').remove(b'-').remove(b'_');
 
 pub enum Cell {
@@ -99,10 +99,12 @@ pub struct Sheet {
 }
 
 impl Sheet {
+    /// A short row ends in blanks.
     pub fn new(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
         let (mut rows, mut kept, mut bytes) = (rows.into_iter(), Vec::new(), 0);
-        while let Some(row) = (kept.len() < MOST_ROWS && bytes < MOST_BYTES).then(|| rows.next()).flatten() {
+        while let Some(mut row) = (kept.len() < MOST_ROWS && bytes < MOST_BYTES).then(|| rows.next()).flatten() {
             bytes += row.iter().map(|cell| if let Cell::Text(text) = cell { text.len() } else { 8 }).sum::<usize>();
+            row.resize_with(header.len(), || Cell::Blank);
             kept.push(row);
         }
         Self {
@@ -118,8 +120,7 @@ impl Sheet {
 
     /// Columns that are blank throughout are left out.
     pub fn markup(&self, caption: &str, file: &str) -> Markup {
-        let has =
-            |column: usize, test: fn(&Cell) -> bool| self.rows.iter().any(|row| row.get(column).is_some_and(test));
+        let has = |column: usize, test: fn(&Cell) -> bool| self.rows.iter().any(|row| test(&row[column]));
         let columns: Vec<usize> =
             (0..self.header.len()).filter(|&column| has(column, |cell| !matches!(cell, Cell::Blank))).collect();
         let table = |rows: &[Vec<Cell>]| {
@@ -127,12 +128,12 @@ impl Sheet {
                 thead { tr { @for &column in &columns {
                     th.number[!has(column, |cell| matches!(cell, Cell::Text(_)))] { (self.header[column]) }
                 } } }
-                tbody { @for row in rows { tr { @for cell in columns.iter().filter_map(|&column| row.get(column)) { (cell.markup()) } } } }
+                tbody { @for row in rows { tr { @for cell in columns.iter().map(|&column| &row[column]) { (cell.markup()) } } } }
             } } }
         };
         let mut csv = spreadsheet::header(columns.iter().map(|&column| self.header[column].as_str()));
         for row in &self.rows {
-            csv += &spreadsheet::line(columns.iter().filter_map(|&column| row.get(column)).map(Cell::csv));
+            csv += &spreadsheet::line(columns.iter().map(|&column| &row[column]).map(Cell::csv));
         }
         let (open, folded) =
             self.rows.split_at(if self.rows.len() > OPEN_ROWS + 5 { OPEN_ROWS } else { self.rows.len() });

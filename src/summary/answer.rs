@@ -156,6 +156,8 @@ impl Answer {
             (Verdict::BeatsBaselines, 0) => "The model on all sensors beats the naive baselines".into(),
             (Verdict::Untested, 0) => "A model was fitted to all sensors".into(),
             (_, 0) => FAILURE.into(),
+            // A study that leaves the baselines out gives no ground for advice.
+            (Verdict::Untested, _) if self.score.is_some() => format!("{} chooses {count} sensors", self.selector),
             (Verdict::BeatsBaselines | Verdict::Untested, _) => format!("Keep {count} sensors"),
             (Verdict::OnlyAllSensorsHelp, _) => {
                 format!("All sensors together beat the naive baselines, but the chosen {count} do not")

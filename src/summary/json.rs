@@ -1,7 +1,5 @@
 //! The summary for scripts.
 
-use std::path::Path;
-
 use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::json::writer::{JsonArray, WriterBuilder};
@@ -23,16 +21,16 @@ fn rows(table: &Table) -> Result<Json> {
     Ok(serde_json::from_slice(&writer.into_inner())?)
 }
 
-/// Has every result table but the predictions, which can be of any length.
-pub fn as_json(finished: &Finished, folder: Option<&Path>) -> Result<String> {
+/// Adds to the object `summary` every result table but the predictions, which can be of any length.
+pub fn as_json(finished: &Finished, mut summary: Json) -> Result<String> {
     let mut tables = Map::new();
     for (name, kind, table) in &finished.outputs {
         if matches!(kind, Kind::Results(kind) if *kind != predictions::KIND) && !table.is_empty() {
             tables.insert(name.clone(), rows(table)?);
         }
     }
-    let folder = folder.map(Path::to_string_lossy);
-    let summary =
-        json!({ "folder": folder, "answers": answers(finished)?, "notes": notes(finished), "tables": tables });
+    summary["answers"] = json!(answers(finished)?);
+    summary["notes"] = json!(notes(finished));
+    summary["tables"] = tables.into();
     Ok(serde_json::to_string_pretty(&summary)? + "\n")
 }

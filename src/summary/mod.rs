@@ -39,10 +39,7 @@ impl Results {
     fn of(finished: &Finished) -> Result<Self> {
         let (mut chosen, mut metrics): (Vec<Selection>, Vec<Metric>) = (records(finished)?, records(finished)?);
         chosen.retain(|subset| subset.chosen);
-        let split = Split::ALL
-            .into_iter()
-            .rfind(|split| metrics.iter().any(|metric| metric.split == split.name()))
-            .unwrap_or(Split::Test);
+        let split = most_independent(metrics.iter().map(|metric| &metric.split));
         metrics.retain(|metric| metric.split == split.name());
         Ok(Self { rankings: records(finished)?, chosen, comparisons: records(finished)?, metrics, split })
     }
@@ -56,6 +53,11 @@ impl Results {
     fn scores(&self) -> impl Iterator<Item = &[Metric]> {
         self.metrics.chunk_by(|a, b| (&a.model, &a.selector) == (&b.model, &b.selector))
     }
+}
+
+/// Of the splits that are named, the one furthest from training.
+pub fn most_independent<'a>(names: impl Iterator<Item = &'a String>) -> Split {
+    names.filter_map(|name| Split::ALL.into_iter().find(|split| split.name() == name)).max().unwrap_or(Split::Test)
 }
 
 /// Four significant digits.

@@ -3,7 +3,7 @@
 use maud::html;
 
 use super::scale::{Scale, Spacing, is_drawable};
-use super::text::{self, Anchor, label};
+use super::text::{self, Anchor, label, listed};
 use super::{Drawing, FAINT, INK, WIDTH, line, rectangle};
 
 const ROW: f64 = 24.0;
@@ -30,7 +30,7 @@ pub fn bars(bars: &[Bar], axis: &str) -> Drawing {
         }
         @for (row, bar) in bars.iter().enumerate() {
             @let y = ROW * (row as f64 + 0.5) + 2.0;
-            (label(&bar.name, (left - 8.0, y), Anchor::End, names))
+            (listed(&bar.name, bars.iter().map(|bar| &bar.name), (left - 8.0, y), names))
             @if is_drawable(bar.value) { (rectangle(left, y - 8.0, scale.at(bar.value) - left, 16.0, bar.colour)) }
             @if let Some((low, high)) = bar.interval.filter(|(low, high)| is_drawable(low + high)) {
                 (line((scale.at(low), y), (scale.at(high), y), INK))

@@ -21,7 +21,7 @@ pub fn graph(headings: [&str; 5], steps: &[Step]) -> Drawing {
     let y = |step: usize| ROW * (step as f64 + 1.5);
     let widths: [f64; 5] = std::array::from_fn(|column| {
         let widest = text::widest(steps.iter().map(|step| &step.cells[column]));
-        widest.max(1.15 * text::width(headings[column])).min([170.0, 160.0, 80.0, 100.0, 70.0][column])
+        widest.max(1.15 * text::width(headings[column])).min([190.0, 180.0, 80.0, 100.0, 70.0][column])
     });
     let left = |column: usize| SPINE + 16.0 + widths[..column].iter().map(|width| width + 14.0).sum::<f64>();
     let cells = |cells: [&str; 5], y: f64| {

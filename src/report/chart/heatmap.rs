@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use super::text::{self, Anchor, label, upright};
+use super::text::{self, Anchor, label, listed, upright};
 use super::{Drawing, INK, WIDTH, rectangle};
 
 const ROW: f64 = 24.0;
@@ -36,7 +36,7 @@ impl Heatmap<'_> {
         let (width, rows, columns) = (WIDTH / parts as f64, self.rows.1, self.columns.1);
         let names = text::widest(rows).min(0.32 * width);
         let left = MARGIN + names + 8.0;
-        let step = ((width - left - 12.0) / columns.len().max(1) as f64).min(130.0);
+        let step = ((width - left - 12.0) / columns.len().max(1) as f64).min(180.0);
         let is_level = text::widest(columns) <= step - 4.0;
         let heads = if is_level { 16.0 } else { text::widest(columns).min(190.0) };
         let top = if self.title.is_empty() { 4.0 } else { 26.0 };
@@ -46,22 +46,22 @@ impl Heatmap<'_> {
         let key_left = left.max(text::width(self.key.0) + 10.0);
         let body = html! {
             g font-weight="bold" { (label(self.title, (MARGIN, 12.0), Anchor::Start, 0.88 * (width - MARGIN))) }
-            (upright(self.rows.0, (11.0, (top + bottom) / 2.0), Anchor::Middle, bottom - top + 8.0))
+            (upright((11.0, (top + bottom) / 2.0), |at| label(self.rows.0, at, Anchor::Middle, bottom - top + 8.0)))
             @for (row, name) in rows.iter().enumerate() {
                 @let y = top + row_height * (row as f64 + 0.5);
-                (label(name, (left - 6.0, y), Anchor::End, names))
+                (listed(name, rows.iter(), (left - 6.0, y), names))
                 @for (column, Tile { depth, text }) in (0..columns.len()).filter_map(|column| Some((column, tile(row, column)?))) {
                     @let x = left + step * column as f64;
                     (rectangle(x, y - row_height / 2.0, step - 1.0, row_height - 1.0, &shade(depth)))
                     @if !text.is_empty() && text::width(&text) < step {
-                        g fill=(if depth > 0.6 { "#ffffff" } else { INK }) { (label(&text, (x + step / 2.0, y), Anchor::Middle, step)) }
+                        g fill=(if depth > 0.68 { "#ffffff" } else { INK }) { (label(&text, (x + step / 2.0, y), Anchor::Middle, step)) }
                     }
                 }
             }
             @for (column, name) in columns.iter().enumerate() {
                 @let x = left + step * (column as f64 + 0.5);
                 @if is_level { (label(name, (x, bottom + 12.0), Anchor::Middle, step)) }
-                @else { (upright(name, (x, bottom + 5.0), Anchor::End, heads)) }
+                @else { (upright((x, bottom + 5.0), |at| listed(name, columns.iter(), at, heads))) }
             }
             (label(self.columns.0, (middle, bottom + heads + 18.0), Anchor::Middle, span + 24.0))
             (label(self.key.0, (key_left - 6.0, key), Anchor::End, f64::MAX))

@@ -164,14 +164,14 @@ impl Plot {
                 (label(&tick, (x, bottom + 15.0), Anchor::Middle, f64::MAX))
             }
             (label(&self.x.label, ((left + right) / 2.0, bottom + 34.0), Anchor::Middle, right - left + 24.0))
-            (upright(&self.y.label, (11.0, top + height / 2.0), Anchor::Middle, height + 18.0))
+            (upright((11.0, top + height / 2.0), |at| label(&self.y.label, at, Anchor::Middle, height + 18.0)))
             @for series in &self.series {
                 @for &(x, low, high) in series.intervals.iter().filter(|(x, low, high)| is_drawable(x + low + high)) {
                     (line(pixel(&(x, low)), pixel(&(x, high)), series.colour))
                 }
                 (series.strokes(&series.points.iter().map(pixel).collect::<Vec<_>>(), bottom))
             }
-            (self.notes(&across, &up))
+            g stroke="#ffffff" stroke-width="4" paint-order="stroke" { (self.notes(&across, &up)) }
         };
         Drawing { width, height: bottom + 46.0, body }
     }

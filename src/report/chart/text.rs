@@ -6,6 +6,8 @@ use unicode_width::UnicodeWidthChar;
 use super::px;
 
 pub const SIZE: f64 = 13.0;
+/// This many characters stay before the place where two names part.
+const LEAD_IN: usize = 2;
 
 fn advance(character: char) -> f64 {
     SIZE * match character {
@@ -50,17 +52,58 @@ pub enum Anchor {
     End,
 }
 
-/// A line of text, centred on `y`. If it had to be cut to `room`, pointing at it shows the whole.
-pub fn label(text: &str, (x, y): (f64, f64), anchor: Anchor, room: f64) -> Markup {
-    let (shown, anchor) = (shortened(text, room), ["start", "middle", "end"][anchor as usize]);
+/// `name` cut to `room`. If that would hide the first character that sets it apart from its closest relative among
+/// `names`, the start that they share goes instead.
+fn shortened_among<'a>(name: &str, names: impl Iterator<Item = &'a String>, room: f64) -> String {
+    let plain = shortened(name, room);
+    let shared =
+        |other: &String| name.chars().zip(other.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
+    let fork: usize = names.filter(|other| *other != name).map(shared).max().unwrap_or(0);
+    // A number is kept whole.
+    let fork = name[..fork].trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    match plain.split_once('…') {
+        Some((head, tail)) if plain != name && (head.len()..name.len().saturating_sub(tail.len())).contains(&fork) => {
+            let start = name[..fork].char_indices().rev().nth(LEAD_IN - 1).map_or(0, |(start, _)| start);
+            shortened(&format!("…{}", &name[start..]), room)
+        }
+        _ => plain,
+    }
+}
+
+/// If it was cut, pointing at it shows the `whole`.
+fn element(shown: &str, whole: &str, (x, y): (f64, f64), anchor: Anchor) -> Markup {
+    let anchor = ["start", "middle", "end"][anchor as usize];
     html! {
-        @if !text.is_empty() {
-            text x=(px(x)) y=(px(y + 0.35 * SIZE)) text-anchor=(anchor) { (shown) @if shown != text { title { (text) } } }
+        @if !whole.is_empty() {
+            text x=(px(x)) y=(px(y + 0.35 * SIZE)) text-anchor=(anchor) { (shown) @if shown != whole { title { (whole) } } }
         }
     }
 }
 
-/// The same, reading upward.
-pub fn upright(text: &str, (x, y): (f64, f64), anchor: Anchor, room: f64) -> Markup {
-    html! { g transform={ "rotate(-90 " (px(x)) " " (px(y)) ")" } { (label(text, (x, y), anchor, room)) } }
+/// A line of text, centred on the height of `at` and cut to `room`.
+pub fn label(text: &str, at: (f64, f64), anchor: Anchor, room: f64) -> Markup {
+    element(&shortened(text, room), text, at, anchor)
+}
+
+/// One of a list of `names`, ending at `at`.
+pub fn listed<'a>(name: &str, names: impl Iterator<Item = &'a String>, at: (f64, f64), room: f64) -> Markup {
+    element(&shortened_among(name, names, room), name, at, Anchor::End)
+}
+
+/// Turns what `draw` puts at a point so that it reads upward.
+pub fn upright((x, y): (f64, f64), draw: impl FnOnce((f64, f64)) -> Markup) -> Markup {
+    html! { g transform={ "rotate(-90 " (px(x)) " " (px(y)) ")" } { (draw((x, y))) } }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_that_differ_only_in_the_middle_stay_apart_when_cut() {
+        let names = [1, 15, 17]
+            .map(|channel| format!("一号锅炉主蒸汽出口温度传感器第{channel}通道测量值（摄氏度）经过滤波之后"));
+        for (name, channel) in names.iter().zip(["第1通", "第15", "第17"]) {
+            let shown = super::shortened_among(name, names.iter(), 220.0);
+            assert!(shown.contains(channel) && super::width(&shown) <= 220.0, "{shown}");
+        }
+    }
 }

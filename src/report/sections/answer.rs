@@ -49,7 +49,7 @@ fn verdict(answer: &Answer, run: &Run) -> Markup {
         }
         @if answer.verdict == Verdict::Untested { p.caveat { "No baseline was scored, so this run does not show that they beat a naive guess." } }
         @if run.answers.len() > 1 && answer.selector != ALL_SENSORS {
-            p { "That is the choice of " (answer.selector) ", the first of " (run.answers.len()) " selectors in the pipeline." }
+            p.aside { "That is the choice of " (answer.selector) ", the first of " (run.answers.len()) " selectors in the pipeline." }
         }
     }
 }
@@ -99,13 +99,16 @@ pub fn write(run: &Run, page: &mut Page) -> Result<()> {
     page.add(html! { div.answer.doubtful[is_doubtful] {
         @if variant.iter().any(|(axis, _)| axis != SEED_AXIS) { p { b { "With " (variant_in_words(&variant)) ":" } } }
         (opening)
-        @if let Some(standing) = standing { p { (standing) } }
-        @if !variant.is_empty() { p { "The pipeline repeats its work. The sensors named here, and figures of a single model, are those of " (variant_in_words(&variant)) "." } }
+        @if let Some(standing) = standing { p.aside { (standing) } }
+        @if !variant.is_empty() { p.aside { "The pipeline repeats its work. The sensors named here, and figures of a single model, are those of " (variant_in_words(&variant)) "." } }
         @for caveat in caveats { p.caveat { (with_names(caveat)) } }
     } });
     let Some((answer, own)) = run.answers.iter().find_map(|answer| Some((answer, answer.score.as_ref()?))) else {
         return Ok(());
     };
+    if answer.against.is_empty() {
+        return Ok(());
+    }
     let mut rows: Vec<Bar> = [own].into_iter().chain(&answer.against).map(error_bar).collect();
     if !answer.sensors.is_empty() {
         rows[0].name = format!("{} on the {} chosen", own.model, answer.sensors.len());

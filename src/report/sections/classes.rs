@@ -4,13 +4,14 @@ use anyhow::Result;
 use sensift_kernels::sampling::thinned;
 use sensift_kernels::scores::Outputs;
 use sensift_schemas::predictions::{ACTUAL_CODE, KIND, PROBABILITY};
-use sensift_schemas::{ConfusionCell, NO_SENSORS, Record, Split};
+use sensift_schemas::{ConfusionCell, NO_SENSORS, Record};
 
 use crate::report::chart::{BLUE, Drawing, GREY, Heatmap, Mark, Plot, Series, Spacing, Tile};
 use crate::report::page::Page;
 use crate::report::run::{Run, distinct, first_records, grouped};
 use crate::report::scored::{Scored, parts};
 use crate::report::sheet::thousands;
+use crate::summary::most_independent;
 
 const MOST_MATRICES: usize = 6;
 const MOST_CLASSES: usize = 30;
@@ -43,8 +44,7 @@ fn matrix(cells: &[ConfusionCell], classes: &[String], parts: usize) -> Drawing 
 fn confusion(run: &Run, page: &mut Page) -> Result<()> {
     for (output, table) in run.tables(ConfusionCell::KIND) {
         let mut cells: Vec<ConfusionCell> = first_records([table])?;
-        let has_cells = |split: &&str| cells.iter().any(|cell| cell.split == *split);
-        let Some(split) = Split::ALL.map(Split::name).into_iter().rfind(has_cells) else { continue };
+        let split = most_independent(cells.iter().map(|cell| &cell.split)).name();
         cells.retain(|cell| cell.split == split && cell.selector != NO_SENSORS);
         let mut classes = distinct(cells.iter().map(|cell| &cell.actual));
         let cut =

@@ -1,21 +1,21 @@
 //! Every model on every subset.
 
 use anyhow::Result;
-use sensift_schemas::{BEATS_BASELINES, Comparison, Metric, Record, Split};
+use sensift_schemas::{BEATS_BASELINES, Comparison, Metric, Record};
 
 use super::answer::error_bar;
 use crate::report::chart::bars;
 use crate::report::page::Page;
 use crate::report::run::{Run, distinct, first_records, grouped};
 use crate::report::sheet::{Cell, Sheet, cells};
-use crate::summary::Entrant;
+use crate::summary::{Entrant, most_independent};
 
 const MOST_BARS: usize = 40;
 
 /// The metrics of the most independent split that was scored.
 pub fn held_out<T>(mut rows: Vec<T>, metric: impl Fn(&T) -> &Metric) -> Vec<T> {
-    let split = Split::ALL.into_iter().rfind(|split| rows.iter().any(|row| metric(row).split == split.name()));
-    rows.retain(|row| split.is_some_and(|split| metric(row).split == split.name()));
+    let split = most_independent(rows.iter().map(|row| &metric(row).split));
+    rows.retain(|row| metric(row).split == split.name());
     rows
 }
 
@@ -48,7 +48,7 @@ fn comparison(rows: &[Comparison], output: &str, run: &Run, page: &mut Page) {
         cells![
             model,
             selector,
-            sensors.len(),
+            Some(sensors.len()).filter(|count| *count > 0),
             *tau,
             *error,
             *spread,

@@ -58,14 +58,14 @@ fn reason(row: &Ranking, ranking: &[Ranking]) -> String {
     /// A sensor with this share of the strongest one's strength does follow the target.
     const NOTABLE: f64 = 0.1;
     let strongest = ranking.iter().filter_map(|row| row.strength).fold(0.0, f64::max);
-    let is_covered = row.strength.is_some_and(|strength| strength > NOTABLE * strongest)
-        && row.redundancy.is_some_and(|redundancy| redundancy > NOTABLE);
+    // Without a strength, the selector may never have looked at the target.
+    let may_matter = row.strength.is_none_or(|strength| ranking[0].weight > 0.0 && strength > NOTABLE * strongest);
+    let is_covered = may_matter && row.redundancy.is_some_and(|redundancy| redundancy > NOTABLE);
     match (&row.copy_of, row.correlation) {
         (Some(original), Some(correlation)) => format!("near-copy of {original} (r = {correlation:.3})"),
         _ if row.weight > 0.0 => "below the cut".into(),
         _ if is_covered => "adds nothing to the others".into(),
-        // Without a strength, the selector may never have looked at the target.
-        _ if row.strength.is_none() => format!("no weight from {}", row.selector),
+        _ if may_matter => format!("no weight from {}", row.selector),
         _ => "no signal found".into(),
     }
 }
@@ -76,9 +76,12 @@ fn dropped(ranking: &[Ranking], run: &Run, page: &mut Page) {
     let constant: Vec<String> =
         learned.filter_map(|names| serde_json::from_str::<Vec<String>>(names).ok()).flatten().collect();
     let constant = distinct(constant.iter().filter(|name| ranking.iter().all(|row| row.sensor != **name)));
-    let ranked = ranking.iter().filter(|row| !is_kept(row, run));
+    let mut ranked: Vec<&Ranking> = ranking.iter().filter(|row| !is_kept(row, run)).collect();
+    // Among hundreds with no signal, a near-copy would be folded out of sight.
+    ranked.sort_by_key(|row| row.weight == 0.0 && row.copy_of.is_none());
     let rows = constant.iter().map(|name| cells![name, "constant or empty"]).chain(
         ranked
+            .into_iter()
             .map(|row| cells![&row.sensor, &reason(row, ranking), row.rank, row.weight, row.strength, row.redundancy]),
     );
     page.table(
