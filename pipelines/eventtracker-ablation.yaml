@@ -24,7 +24,7 @@ nodes:
   tracker:  { op: eventtracker, from: clean }
   subset:
     op: pg_cis
-    from: { data: lagged, ranking: &rankings [paper, strength, tracker] }
+    from: { data: lagged, ranking: &rankings [tracker, paper, strength] }
     with: { taus: "${threshold}" }
     for_each: { threshold: "${taus}" }
   model:    { op: train, from: { data: lagged, selection: subset }, with: { all: false, baselines: false } }

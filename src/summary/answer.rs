@@ -7,6 +7,8 @@ use super::{Results, figure};
 
 /// A smaller share of the baseline's error is not worth a sensor, however sure it is.
 const WORTHWHILE_GAIN: f64 = 0.01;
+/// A further gain of this share is too large to dismiss, even if it is not significant.
+const PROMISING_GAIN: f64 = 0.1;
 
 /// One model on one selector's sensors.
 #[derive(Clone, Serialize)]
@@ -81,6 +83,8 @@ impl Entrant {
 pub enum Verdict {
     BeatsBaselines,
     OnlyAllSensorsHelp,
+    /// The error is well below the baselines', but too few or too uneven rows were scored to rule out chance.
+    Unproven,
     NothingHelps,
     /// No model on these sensors was scored against a baseline.
     Untested,
@@ -117,6 +121,7 @@ impl Answer {
                 match [own, all].map(|one| one.is_some_and(|one| one.beats_baselines && one.error < to_beat)) {
                     [true, _] => Verdict::BeatsBaselines,
                     [_, true] => Verdict::OnlyAllSensorsHelp,
+                    _ if own.is_some_and(|own| own.error < to_beat * (1.0 - PROMISING_GAIN)) => Verdict::Unproven,
                     _ => Verdict::NothingHelps,
                 }
             }
@@ -150,11 +155,14 @@ impl Answer {
     /// The list of sensors, if there is one, can follow it after a colon.
     pub fn headline(&self) -> String {
         const FAILURE: &str = "No sensor helps: the model is not clearly better than the naive baselines";
+        const UNPROVEN: &str =
+            "The model seems better than the naive baselines, but on these rows that could be chance";
         let kept = self.sensors.len();
         let count = if self.ranked > 0 { format!("{kept} of {}", self.ranked) } else { kept.to_string() };
         match (self.verdict, kept) {
             (Verdict::BeatsBaselines, 0) => "The model on all sensors beats the naive baselines".into(),
             (Verdict::Untested, 0) => "A model was fitted to all sensors".into(),
+            (Verdict::Unproven, 0) => UNPROVEN.into(),
             (_, 0) => FAILURE.into(),
             // A study that leaves the baselines out gives no ground for advice.
             (Verdict::Untested, _) if self.score.is_some() => format!("{} chooses {count} sensors", self.selector),
@@ -162,6 +170,7 @@ impl Answer {
             (Verdict::OnlyAllSensorsHelp, _) => {
                 format!("All sensors together beat the naive baselines, but the chosen {count} do not")
             }
+            (Verdict::Unproven, _) => format!("{UNPROVEN}. The best {count} were"),
             (Verdict::NothingHelps, _) => format!("{FAILURE}. The best {count} were"),
         }
     }
@@ -186,7 +195,7 @@ impl Answer {
     fn paragraph(&self) -> String {
         let joint = match self.verdict {
             _ if self.sensors.is_empty() => "",
-            Verdict::NothingHelps => " ",
+            Verdict::Unproven | Verdict::NothingHelps => " ",
             _ => ": ",
         };
         let headline = format!("{}{joint}{}.", self.headline(), self.sensors_in_words().join(", "));

@@ -38,7 +38,8 @@ fn sensor_list(names: &[String]) -> Markup {
 }
 
 fn verdict(answer: &Answer, run: &Run) -> Markup {
-    let (headline, has_failed) = (answer.headline(), answer.verdict == Verdict::NothingHelps);
+    let (headline, has_failed) =
+        (answer.headline(), matches!(answer.verdict, Verdict::NothingHelps | Verdict::Unproven));
     let (headline, introduction) = headline.split_once(". ").filter(|_| has_failed).unwrap_or((&headline, ""));
     html! {
         h1 { (headline) @if answer.verdict == Verdict::BeatsBaselines && !answer.sensors.is_empty() { " to predict " (run.target()) } }
@@ -58,7 +59,7 @@ fn verdict(answer: &Answer, run: &Run) -> Markup {
 fn opening(run: &Run) -> (Markup, bool) {
     let scored = run.answers.iter().find(|answer| answer.score.is_some());
     if let Some(answer) = scored.or(run.answers.first()) {
-        return (verdict(answer, run), matches!(answer.verdict, Verdict::NothingHelps | Verdict::OnlyAllSensorsHelp));
+        return (verdict(answer, run), !matches!(answer.verdict, Verdict::BeatsBaselines | Verdict::Untested));
     }
     let Some(ranking) = run.rankings.first() else {
         let markup = html! { h1 { "The pipeline ran" } p { "Its outputs hold no ranking and no scores. What it made is below." } };

@@ -16,9 +16,9 @@ impl Neighbours {
     /// For each class, its share of each row's neighbours. Of equally near rows, the earlier count.
     pub fn shares(&self, inputs: &[Vec<f64>], rows: usize) -> Vec<Vec<f64>> {
         const CHUNK: usize = 16;
-        let (mut shares, mut distances) = (vec![vec![0.0; rows]; self.classes], vec![0.0; self.labels.len()]);
+        let (mut votes, mut distances) = (vec![0.0; rows * self.classes], vec![0.0; self.labels.len()]);
         let k = self.k.min(self.labels.len());
-        for row in 0..rows {
+        for (row, votes) in votes.chunks_mut(self.classes).enumerate() {
             squared_distances(&self.points, inputs, row, &mut distances);
             let mut nearest = vec![(f64::INFINITY, 0); k];
             for (distances, labels) in distances.chunks(CHUNK).zip(self.labels.chunks(CHUNK)) {
@@ -30,9 +30,10 @@ impl Neighbours {
                     }
                 }
             }
-            nearest.iter().for_each(|&(_, label)| shares[label][row] += 1.0);
+            nearest.iter().for_each(|&(_, label)| votes[label] += 1.0);
         }
-        shares.iter_mut().flatten().for_each(|votes| *votes /= k as f64);
-        shares
+        (0..self.classes)
+            .map(|class| votes.chunks(self.classes).map(|votes| votes[class] / k as f64).collect())
+            .collect()
     }
 }

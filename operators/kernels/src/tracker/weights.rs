@@ -139,9 +139,17 @@ impl Candidate {
         (0..self.ties.len()).rev().max_by(|&a, &b| by(&self.ties[a]).total_cmp(&by(&self.ties[b]))).unwrap_or(0)
     }
 
-    /// The tie that is least likely to be chance. Long steps blur a delay, so this one gives it.
+    /// The tie that is least likely to be chance.
     fn clearest(&self) -> Tie {
         self.ties[self.best_span(|tie| tie.evidence)]
+    }
+
+    /// Long steps blur a delay, so the shortest that see the same one say it best.
+    fn delay(&self, spans: &[usize]) -> usize {
+        let clearest = self.best_span(|tie| tie.evidence);
+        let agrees =
+            |tie: &&Tie| tie.strength > 0.0 && tie.delay.abs_diff(self.ties[clearest].delay) <= spans[clearest] / 2;
+        self.ties.iter().find(agrees).map_or(0, |tie| tie.delay)
     }
 
     fn compare(&self, other: &Candidate) -> std::cmp::Ordering {
@@ -157,7 +165,7 @@ impl Candidate {
             sensor: self.sensor,
             weight: self.weight(),
             strength,
-            delay: if strength > 0.0 { self.clearest().delay } else { 0 },
+            delay: self.delay(spans),
             span: spans[strongest],
             redundancy: self.redundancy[strongest],
         }

@@ -66,6 +66,11 @@ struct Runner<'a> {
     is_running: bool,
 }
 
+/// LightGBM's seeds are 32-bit signed integers.
+fn seed(context: &Context) -> u64 {
+    context.seed() % (1 << 31)
+}
+
 impl<'a> Track<'a> {
     pub fn new(settings: &'a Boosting, problem: &'a Problem<'a>, context: &'a Context<'a>) -> Result<Self> {
         let edge = problem.folds.training_rows;
@@ -74,8 +79,8 @@ impl<'a> Track<'a> {
         let training: Vec<&[f64]> = problem.x[..for_trees].iter().map(|column| &column[..edge]).collect();
         // Looking through the bins takes most of a round on a short table, which cannot fill many anyway.
         let bins = edge.isqrt().clamp(32, 255);
-        let training =
-            Dataset::new(&training, &format!("max_bin={bins} bin_construct_sample_cnt={ROWS_TO_LEARN_BINS}"))?;
+        let parameters = format!("max_bin={bins} bin_construct_sample_cnt={ROWS_TO_LEARN_BINS} seed={}", seed(context));
+        let training = Dataset::new(&training, &parameters)?;
         let stage = |fold: &'a Fold| Stage {
             fold,
             gram: Gram::of(&problem.x, &problem.y, &fold.train),
@@ -93,7 +98,7 @@ impl<'a> Track<'a> {
             link.objective(),
             candidate.leaves,
             candidate.rate,
-            self.context.seed() % (1 << 31),
+            seed(self.context),
         );
         let booster = Booster::new(self.training.labelled(fold.train.iter().copied(), &labels)?, &parameters)?;
         let (start, raw) =
