@@ -29,16 +29,19 @@ pub enum Untestable {
 /// Whether the lags of each series add to those of `effect` in predicting it. The effect itself is a `Copy`.
 pub fn granger(gram: &LaggedGram, effect: usize) -> Vec<Result<FTest, Untestable>> {
     let (lags, present) = (gram.lags, gram.column(effect, 0));
-    let own = Cholesky::of(lags, |a, b| gram.get(gram.column(effect, a + 1), gram.column(effect, b + 1)));
+    let mut factor = Cholesky::of(lags, |a, b| gram.get(gram.column(effect, a + 1), gram.column(effect, b + 1)));
     let total = gram.get(present, present);
     let test = |cause: usize| {
-        let column = |at: usize| gram.column(if at < lags { effect } else { cause }, at % lags + 1);
+        let columns: Vec<usize> =
+            [effect, cause].iter().flat_map(|&series| (1..=lags).map(move |lag| gram.column(series, lag))).collect();
+        let column = |at: usize| columns[at];
         if total <= 0.0 || (lags..2 * lags).all(|at| gram.get(column(at), column(at)) <= 0.0) {
             return Err(Untestable::Constant);
         }
-        let both = own.clone().extended(2 * lags, |a, b| gram.get(column(a), column(b)));
-        let explained = both.forward((0..2 * lags).map(|at| gram.get(column(at), present)));
-        let (added, freedom) = (both.rank(2 * lags) - own.rank(lags), gram.freedom - both.rank(2 * lags));
+        factor.truncate(lags);
+        factor = std::mem::take(&mut factor).extended(2 * lags, |a, b| gram.get(column(a), column(b)));
+        let explained = factor.forward((0..2 * lags).map(|at| gram.get(column(at), present)));
+        let (added, freedom) = (factor.rank(2 * lags) - factor.rank(lags), gram.freedom - factor.rank(2 * lags));
         let chance = FisherSnedecor::new(added as f64, freedom as f64).map_err(|_| Untestable::Copy)?;
         let residual = total - dot(&explained, &explained);
         let f = dot(&explained[lags..], &explained[lags..]) / added as f64 / (residual / freedom as f64);

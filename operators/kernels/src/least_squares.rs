@@ -71,6 +71,7 @@ impl Cholesky {
 
     /// The factor of a larger matrix, of which this one's is the leading block.
     pub fn extended(mut self, size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        self.rows.reserve(size.saturating_sub(self.rows.len()));
         for row in self.rows.len()..size {
             let mut solved = self.forward((0..row).map(|column| entry(row, column)));
             let pivot = entry(row, row) - dot(&solved, &solved);
@@ -78,6 +79,11 @@ impl Cholesky {
             self.rows.push(solved);
         }
         self
+    }
+
+    /// The factor of the leading block.
+    pub fn truncate(&mut self, size: usize) {
+        self.rows.truncate(size);
     }
 
     /// How many of the first `columns` were not left out.

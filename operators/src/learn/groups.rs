@@ -53,7 +53,12 @@ impl<'a> Group<'a> {
 
     /// None for a quantity.
     pub fn classes(&self) -> Option<&'a [String]> {
-        self.table.schema().column(predictions::ACTUAL_CODE).ok().map(|codes| &codes.classes[..])
+        self.table
+            .schema()
+            .columns
+            .iter()
+            .find(|column| column.name == predictions::ACTUAL_CODE)
+            .map(|codes| &codes.classes[..])
     }
 
     /// The values, or the codes of the classes.

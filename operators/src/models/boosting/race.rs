@@ -148,7 +148,10 @@ impl<'a> Track<'a> {
             done += rounds;
             if !self.settings.exhaustive && self.settings.patience > 0 {
                 let lead = runners.iter().map(Runner::loss).fold(to_beat, f64::min);
-                runners.iter_mut().for_each(|runner| runner.is_running &= runner.hoped_loss() <= lead);
+                // Where validation rows are plenty, trees that add nothing to the best base will not do better from another.
+                let is_futile = self.stages.len() == 1
+                    && runners.iter().any(|runner| runner.loss() == lead && runner.has_found_nothing());
+                runners.iter_mut().for_each(|runner| runner.is_running &= !is_futile && runner.hoped_loss() <= lead);
             }
         }
         let winner = Score::first_as_good_as_best(runners.iter().map(|runner| &runner.scores[runner.best_round]));
@@ -185,6 +188,11 @@ impl Runner<'_> {
         }
         self.scores.push(score);
         self.is_running &= round < settings.rounds && round - self.last_gain < settings.patience.max(1);
+    }
+
+    /// Whether it has gained nothing in enough rounds to have fitted most of any signal.
+    fn has_found_nothing(&self) -> bool {
+        self.last_gain == 0 && self.scores.len() as f64 * self.candidate.rate > 1.0
     }
 
     /// A hopeful guess at the loss that it will end with.
