@@ -152,7 +152,14 @@ pub fn select(
         json!({ "predictions": "fitted", "selection": "subset", "ranking": ranking }),
         Json::Null,
     );
-    draft.add("swaps", "stand_ins", json!({ "data": data, "selection": "subset" }), Json::Null);
+    // Each candidate costs a fit, which a plain run should not spend most of its time on.
+    let candidates = (draft.methods.len() == 1).then_some(1);
+    draft.add(
+        "swaps",
+        "stand_ins",
+        json!({ "data": data, "selection": "subset" }),
+        json!({ "candidates": candidates }),
+    );
     let tables = [
         ("selection", "subset"),
         ("predictions", "fitted"),
