@@ -55,7 +55,7 @@ def races(sensift: Sensift) -> Iterator[list[str]]:
         json.loads((sensift.folder / "run" / "model.learned.json").read_text())["models"][0]
     )
     their_seconds, scores = timed(partial(trees.predict, x), 3)
-    np.testing.assert_allclose(sensift.table("last").predicted, mean + scale * scores, atol=1e-9)
+    np.testing.assert_allclose(sensift.table("last").predicted, mean + scale * np.asarray(scores), atol=1e-9)
     yield ["`predict`, 198,000 rows", "LightGBM", *race(their_seconds, our_seconds)]
 
     theirs = process([sys.executable, peer.__file__, path, "I4"])
