@@ -14,7 +14,7 @@ params:
   time: cycle
   # The most life that is worth telling apart, in the time column's units.
   cap: 125
-  # A column that is 1 where a unit failed.
+  # A column that is 1 where a unit failed. If every unit ran to failure, empty it with --set failed=
   failed: failed
   settings: "setting*"
   sensors: 7

@@ -96,3 +96,17 @@ fn check_reads_no_rows() {
     workspace.run("nodes: { log: { op: read, with: { path: log.csv } } }").fails(1, &["line 5002"]);
     workspace.sensift("check pipeline.yaml").succeeds();
 }
+
+#[test]
+fn a_quoted_number_is_a_number_and_an_empty_setting_means_the_default() {
+    let workspace = Workspace::new();
+    let yaml = "
+params: { columns: I0 }
+nodes:
+  log: { op: simulate, with: { rows: '7' } }
+  lagged: { op: lag, from: log, with: { columns: '${columns}', steps: ['1', 2] } }
+outputs: { lagged: lagged }";
+    workspace.write("p.yaml", yaml).sensift("run p.yaml --set columns= --out out").succeeds();
+    let table = workspace.table("lagged");
+    assert!(table.len() == 7 && table.has("I7[t-1]") && table.has("I0[t-2]"));
+}

@@ -31,6 +31,9 @@ pub(super) fn configure(
             }
             return None;
         };
+        if message.starts_with("invalid type: string") && options.get_mut(key).is_some_and(unquote_numbers) {
+            continue;
+        }
         let place = place.at(key);
         match names.split_first() {
             Some((name, known)) if message.starts_with("unknown field") => {
@@ -44,6 +47,15 @@ pub(super) fn configure(
         }
         options.shift_remove(key)?;
         has_refused = true;
+    }
+}
+
+/// Makes numbers of those that were written in quotes, and returns whether there were any.
+fn unquote_numbers(value: &mut Json) -> bool {
+    match value {
+        Json::String(text) => text.trim().parse().map(|number| *value = Json::Number(number)).is_ok(),
+        Json::Array(items) => items.iter_mut().map(unquote_numbers).filter(|&changed| changed).count() > 0,
+        _ => false,
     }
 }
 

@@ -59,10 +59,12 @@ pub(super) fn escape(value: &mut Json) {
     }
 }
 
-/// A param whose default is text stays text, whatever it looks like. Any other is read as YAML.
+/// A param whose default is text stays text, whatever it looks like. Any other is read as YAML, and nothing at
+/// all empties it.
 fn setting(text: &str, default: &Json) -> Json {
     let parsed = |text: &str| yaml::parse(text).ok().map(|(value, _)| value);
     match default {
+        _ if text.is_empty() => Some(Json::Null),
         Json::String(_) if !text.starts_with(['[', '{']) => None,
         Json::Array(_) if !text.starts_with('[') => parsed(&format!("[{text}]")),
         _ => parsed(text),
