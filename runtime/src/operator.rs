@@ -12,7 +12,7 @@ use sensift_schemas::{Record, Schema};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Context, Table};
+use crate::{Context, FilterKind, Table};
 
 /// An operator's type is the struct of its options. Its doc comments are its help, its JSON Schema and its page in
 /// the manual.
@@ -30,6 +30,9 @@ pub trait Operator: Options {
 
     /// Whether it runs once, on the stacked tables of all the copies that `for_each` made before it.
     const GATHERS: bool = false;
+
+    /// The filters that it saves or derives columns with, so that a saved run and a cluster can bring them back.
+    const FILTERS: &'static [FilterKind] = &[];
 
     /// The files that it reads. Their content is part of its cache key, and `run.json` has their fingerprints.
     fn files(&self) -> Result<Vec<PathBuf>> {
@@ -64,6 +67,7 @@ pub enum Family {
     Rank,
     Choose,
     Learn,
+    Extend,
 }
 
 /// What an edge carries.

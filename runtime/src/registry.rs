@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use schemars::generate::SchemaSettings;
 use sensift_schemas::{Schema, unknown};
 use serde_json::Value as Json;
 
-use crate::{About, Context, FilePath, Mistakes, Operator, Port, QueryText, Value};
+use crate::{About, Context, FilePath, FilterKind, Mistakes, Operator, Port, QueryText, Value};
 
 /// An [`Operator`] with its options set and its type forgotten.
 pub(crate) trait Configured: Send + Sync {
@@ -39,6 +39,7 @@ pub struct Entry {
     pub inputs: &'static [Port],
     pub outputs: &'static [Port],
     pub gathers: bool,
+    filters: &'static [FilterKind],
     options_schema: fn() -> Json,
     pub(crate) configure: fn(Json) -> Result<Box<dyn Configured>, Refusal>,
 }
@@ -76,6 +77,7 @@ impl Registry {
             inputs: T::INPUTS,
             outputs: T::OUTPUTS,
             gathers: T::GATHERS,
+            filters: T::FILTERS,
             options_schema: || {
                 let mut settings = SchemaSettings::draft07();
                 (settings.inline_subschemas, settings.meta_schema) = (true, None);
@@ -90,6 +92,11 @@ impl Registry {
     /// By family, and within one as they were added.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    pub fn filter(&self, kind: &str) -> Result<&FilterKind> {
+        let found = self.entries.iter().flat_map(|entry| entry.filters).find(|filter| filter.name == kind);
+        found.with_context(|| format!("this program has no operator that makes filters of the kind `{kind}`"))
     }
 
     pub fn find(&self, name: &str) -> Result<&Entry, String> {

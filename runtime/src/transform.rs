@@ -3,24 +3,8 @@
 use anyhow::Result;
 use sensift_schemas::{Column, Schema};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use crate::{About, Batch, Context, Mistakes, Operator, Options, Table, Value, numbers};
-
-/// Computes one column from the present and past of others.
-///
-/// It never sees a later row, and starts each segment with a fresh memory, so it cannot read the future or another
-/// unit. Its output must not depend on how the rows are cut into calls.
-pub trait Filter: Serialize + DeserializeOwned + Send + Sync {
-    /// What it keeps of a segment's earlier rows.
-    type Memory: Default + Serialize + DeserializeOwned;
-
-    /// Whether its memory lasts through the gaps within a unit, as a unit's age does.
-    const SPANS_GAPS: bool = false;
-
-    /// Appends a value to `output` for each row of `inputs`. A column with no inputs gets one of zeros, for its length.
-    fn apply(&self, memory: &mut Self::Memory, inputs: &[&[f64]], output: &mut Vec<f64>);
-}
+use crate::{About, Batch, Context, Filter, FilterKind, Mistakes, Operator, Options, Table, Value, numbers};
 
 /// A column to compute. It takes the place of any column of its name.
 #[derive(Clone, Debug)]
@@ -52,6 +36,7 @@ pub trait Transform: Options {
 
 impl<T: Transform> Operator for T {
     const ABOUT: About = <T as Transform>::ABOUT;
+    const FILTERS: &'static [FilterKind] = &[FilterKind::of::<T::Filter>()];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         let mut schema = data?.clone();
@@ -110,11 +95,17 @@ impl Context<'_> {
         struct Saved<'a, F> {
             column: &'a str,
             inputs: &'a [String],
+            kind: &'static str,
             filter: &'a F,
         }
         let mut saved: Vec<Saved<F>> = columns
             .iter()
-            .map(|derived| Saved { column: &derived.column.name, inputs: &derived.inputs, filter: &derived.filter })
+            .map(|derived| Saved {
+                column: &derived.column.name,
+                inputs: &derived.inputs,
+                kind: F::KIND,
+                filter: &derived.filter,
+            })
             .collect();
         saved.sort_by_key(|saved| saved.column);
         self.save(&saved)

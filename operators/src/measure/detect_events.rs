@@ -24,10 +24,11 @@ impl Default for DetectEvents {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Threshold(f64);
 
 impl Filter for Threshold {
+    const KIND: &'static str = "threshold";
     type Memory = Detector;
 
     fn apply(&self, detector: &mut Detector, inputs: &[&[f64]], output: &mut Vec<f64>) {

@@ -59,8 +59,8 @@ pub struct Model {
     pub selector: String,
     /// What the search settled on.
     pub description: String,
-    pub(super) inputs: Vec<Input>,
-    pub(super) fit: Fit,
+    pub inputs: Vec<Input>,
+    pub fit: Fit,
     /// The seconds of computing that it took to fit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,

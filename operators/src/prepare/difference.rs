@@ -19,12 +19,13 @@ pub struct Difference {
     steps: OneOrMany<usize>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Change {
     steps: usize,
 }
 
 impl Filter for Change {
+    const KIND: &'static str = "change";
     type Memory = History;
 
     fn apply(&self, history: &mut History, inputs: &[&[f64]], output: &mut Vec<f64>) {

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use sensift_kernels::history::fill_forward;
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
-use sensift_runtime::{About, Context, Derived, Family, Filter, Operator, Run, Table, Value};
+use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Operator, Run, Table, Value};
 use sensift_schemas::{Column, Role};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ enum Strategy {
     Drop,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Fill {
     forward: bool,
     /// None if the training rows have no value at all.
@@ -40,6 +40,7 @@ struct Fill {
 }
 
 impl Filter for Fill {
+    const KIND: &'static str = "fill";
     type Memory = Option<f64>;
 
     fn apply(&self, latest: &mut Option<f64>, inputs: &[&[f64]], output: &mut Vec<f64>) {
@@ -81,6 +82,7 @@ impl Operator for Impute {
         family: Family::Prepare,
         example: "{ op: impute, from: parts, with: { strategy: forward_fill } }",
     };
+    const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Fill>()];
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let data = context.data()?;

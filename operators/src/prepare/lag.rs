@@ -61,6 +61,7 @@ pub enum Gaps {
 }
 
 impl Filter for Delay {
+    const KIND: &'static str = "delay";
     type Memory = (History, Option<f64>);
 
     fn apply(&self, (history, latest): &mut Self::Memory, inputs: &[&[f64]], output: &mut Vec<f64>) {

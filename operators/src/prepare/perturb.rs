@@ -1,7 +1,9 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
-use sensift_runtime::{About, Context, Derived, Family, Filter, Mistakes, OneOrMany, Operator, Port, Value};
+use sensift_runtime::{
+    About, Context, Derived, Family, Filter, FilterKind, Mistakes, OneOrMany, Operator, Port, Value,
+};
 use sensift_schemas::{Record, Schema, Selection};
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +39,7 @@ impl Default for Perturb {
 }
 
 /// Its inputs are the sensors, and last the target.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Disturbance {
     sensors: Vec<Moments>,
     weights: [f64; 4],
@@ -63,6 +65,7 @@ impl Disturbance {
 }
 
 impl Filter for Disturbance {
+    const KIND: &'static str = "disturbance";
     type Memory = ();
 
     fn apply(&self, (): &mut (), inputs: &[&[f64]], output: &mut Vec<f64>) {
@@ -82,6 +85,7 @@ impl Operator for Perturb {
         example: "{ op: perturb, from: lagged, with: { intensity: 0.5, sensors: [I3, I5] } }",
     };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>().optional()];
+    const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Disturbance>()];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("intensity", self.intensity, 0.0..=100.0);

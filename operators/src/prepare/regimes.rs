@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::clustering::Clusters;
 use sensift_kernels::sampling::thinned;
-use sensift_runtime::{About, Context, Derived, Family, Filter, Mistakes, OneOrMany, Operator, Value};
+use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Mistakes, OneOrMany, Operator, Value};
 use sensift_schemas::{Column, Role, Schema};
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ fn yes() -> bool {
     true
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Nearest {
     /// Each setting's mean, and what scales it.
     scales: Vec<(f64, f64)>,
@@ -47,6 +47,7 @@ impl Nearest {
 }
 
 impl Filter for Nearest {
+    const KIND: &'static str = "nearest";
     type Memory = usize;
 
     fn apply(&self, regime: &mut usize, inputs: &[&[f64]], output: &mut Vec<f64>) {
@@ -86,6 +87,7 @@ impl Operator for Regimes {
         family: Family::Prepare,
         example: "{ op: regimes, from: parts, with: { columns: [I6, I7], count: 2 } }",
     };
+    const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Nearest>()];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("count", self.count.unwrap_or(1), 1..=100);

@@ -40,13 +40,14 @@ impl Default for Rolling {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Windowed {
     rows: usize,
     statistic: Statistic,
 }
 
 impl Filter for Windowed {
+    const KIND: &'static str = "window";
     type Memory = Window;
 
     fn apply(&self, window: &mut Window, inputs: &[&[f64]], output: &mut Vec<f64>) {

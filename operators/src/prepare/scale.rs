@@ -36,10 +36,11 @@ impl Default for Scale {
 }
 
 /// For each regime, the mean and what scales the deviation to 1. A second input, if there is one, is the regime.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ZScore(Vec<(f64, f64)>);
 
 impl Filter for ZScore {
+    const KIND: &'static str = "z_score";
     type Memory = ();
 
     fn apply(&self, (): &mut (), inputs: &[&[f64]], output: &mut Vec<f64>) {

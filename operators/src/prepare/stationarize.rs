@@ -1,7 +1,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::history::History;
-use sensift_runtime::{About, Context, Derived, Family, Filter, Mistakes, Operator, Port, Table, Value};
+use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Mistakes, Operator, Port, Table, Value};
 use sensift_schemas::{Role, Schema, Stationarity, quoted_list};
 use serde::{Deserialize, Serialize};
 
@@ -15,12 +15,13 @@ use crate::measure::adf::{DickeyFuller, Orders};
 #[serde(transparent)]
 pub struct Stationarize(pub DickeyFuller);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Differences {
     order: usize,
 }
 
 impl Filter for Differences {
+    const KIND: &'static str = "differences";
     type Memory = Vec<History>;
 
     fn apply(&self, histories: &mut Vec<History>, inputs: &[&[f64]], output: &mut Vec<f64>) {
@@ -63,6 +64,7 @@ impl Operator for Stationarize {
     const ABOUT: About =
         About { name: "stationarize", family: Family::Prepare, example: "{ op: stationarize, from: parts }" };
     const OUTPUTS: &'static [Port] = &[Port::DATA, Port::of::<Stationarity>()];
+    const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Differences>()];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.0.check(data, mistakes)

@@ -31,7 +31,7 @@ impl Default for Trend {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Drift {
     Mean { of: Weighting, less: Option<Weighting> },
@@ -39,6 +39,7 @@ pub enum Drift {
 }
 
 impl Filter for Drift {
+    const KIND: &'static str = "drift";
     type Memory = ([RunningMean; 2], usize);
     const SPANS_GAPS: bool = true;
 

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
 use sensift_kernels::wear::{LEAST_LIVES, Life, Progress, WearModel};
-use sensift_runtime::{About, Context, Derived, Family, Filter, Mistakes, Operator, Port, Table, Value};
+use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Mistakes, Operator, Port, Table, Value};
 use sensift_schemas::{Column, Record, Role, Schema, Selection};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ const WEAR: &str = "[wear]";
 #[serde(deny_unknown_fields)]
 pub struct Wear {}
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Estimate {
     model: WearModel,
     /// How far the label falls in a row.
@@ -29,6 +29,7 @@ struct Estimate {
 }
 
 impl Filter for Estimate {
+    const KIND: &'static str = "wear";
     type Memory = Progress;
     const SPANS_GAPS: bool = true;
 
@@ -75,6 +76,7 @@ impl Estimate {
 impl Operator for Wear {
     const ABOUT: About = About { name: "wear", family: Family::Prepare, example: "{ op: wear, from: life }" };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>().optional()];
+    const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Estimate>()];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         check_target_and_sensors(data, mistakes);

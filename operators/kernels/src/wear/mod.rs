@@ -36,7 +36,7 @@ impl Life {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WearModel {
     health: Health,
     tick_rows: usize,

@@ -43,7 +43,7 @@ struct Point {
     whiten: [[f64; LINEAR]; LINEAR],
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Posterior {
     power: f64,
     rates: [f64; RATES],

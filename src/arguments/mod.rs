@@ -1,13 +1,17 @@
 //! The commands and their flags.
 
+mod question;
+mod running;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::reading::Reading;
 use crate::templates;
+pub use question::{Question, Rank, Select};
+pub use running::Running;
 
 /// Finds the few sensors that predict a channel, and shows how well they do.
 #[derive(Parser)]
@@ -143,91 +147,6 @@ pub struct PipelineFile {
 
 pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Running")]
-pub struct Running {
-    /// The run folder, in which an earlier run is replaced [default: runs/NAME]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// How many threads compute [default: one for each core]
-    #[arg(long, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
-    /// Seeds everything random [default: the pipeline's, or 0]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// The most that one model may need, such as 4GB [default: the machine's memory]
-    #[arg(long, value_name = "SIZE")]
-    pub memory: Option<ByteSize>,
-    /// Neither read nor write the cache
-    #[arg(long)]
-    pub no_cache: bool,
-    /// Print the answer and the result tables as JSON, for scripts
-    #[arg(long)]
-    pub json: bool,
-}
-
-/// What `select` and `rank` share.
-#[derive(Args)]
-pub struct Question {
-    /// For one reading a row: the columns that tell series apart. The target is then a series
-    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
-    pub pivot: Vec<String>,
-    /// The selectors that rank the sensors, or `all`
-    #[arg(long, value_name = "NAME,..", value_delimiter = ',', default_value = "sift")]
-    pub method: Vec<String>,
-    /// Whether the target is a quantity or a class [default: classify text, true or false, or two values]
-    #[arg(long, value_parser = ["regress", "classify"])]
-    pub task: Option<String>,
-    /// Columns that set the operating conditions; each sensor is then scaled within each regime
-    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
-    pub regimes: Vec<String>,
-    /// Forecast this many rows ahead
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub horizon: usize,
-    /// How many past values of the target the model may use [default: 0, or 3 with a horizon]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1000))]
-    pub target_lags: Option<u16>,
-    /// The longest delay, in rows, at which a sensor may act [default: 32]
-    #[arg(long, value_name = "N")]
-    pub max_delay: Option<usize>,
-    #[command(flatten)]
-    pub reading: Reading,
-}
-
-#[derive(Args)]
-pub struct Rank {
-    /// The column to predict
-    #[arg(long, value_name = "COL")]
-    pub target: Option<String>,
-    #[command(flatten)]
-    pub question: Question,
-    #[command(flatten)]
-    pub running: Running,
-}
-
-#[derive(Args)]
-pub struct Select {
-    /// The column to predict
-    #[arg(long, value_name = "COL")]
-    pub target: String,
-    /// Sensors to keep whatever their rank
-    #[arg(long, value_name = "COL,..", value_delimiter = ',')]
-    pub require: Vec<String>,
-    /// The most sensors to keep
-    #[arg(long, value_name = "N")]
-    pub max_sensors: Option<NonZeroUsize>,
-    /// Repeat with this many seeds, and report the mean and the spread
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100))]
-    pub repeats: u64,
-    /// Rank this many resamples of the training rows, to see how often each sensor is chosen [default: 10 with several methods, else 0]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=200))]
-    pub resamples: Option<u64>,
-    #[command(flatten)]
-    pub question: Question,
-    #[command(flatten)]
-    pub running: Running,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]

@@ -1,0 +1,1 @@
+//! Runs the passes over an archive on a Ballista cluster.

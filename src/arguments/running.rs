@@ -1,0 +1,30 @@
+//! The flags of every command that runs a pipeline.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::Args;
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    /// The run folder, in which an earlier run is replaced [default: runs/NAME]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// How many threads compute [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Seeds everything random [default: the pipeline's, or 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The most that one model may need, such as 4GB [default: the machine's memory]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<ByteSize>,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Print the answer and the result tables as JSON, for scripts
+    #[arg(long)]
+    pub json: bool,
+}
