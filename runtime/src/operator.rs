@@ -200,7 +200,7 @@ impl Mistakes {
 }
 
 /// An option that names a file, a folder or a glob. The plan makes it absolute.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FilePath(pub PathBuf);
 
 impl FilePath {

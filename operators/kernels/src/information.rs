@@ -15,6 +15,10 @@ fn count_log_count(count: u64, table: &[f64]) -> f64 {
 static SMALL_COUNTS: LazyLock<Vec<f64>> =
     LazyLock::new(|| (0..1024).map(|count| f64::from(count) * f64::from(count.max(1)).ln()).collect());
 
+fn sum_of_count_logs(counts: &[u64]) -> f64 {
+    counts.iter().map(|&count| count_log_count(count, &SMALL_COUNTS)).sum()
+}
+
 /// The size of the correlation that gives normal variables this mutual information.
 pub fn correlation(nats: f64) -> f64 {
     (-(-2.0 * nats).exp_m1()).sqrt()
@@ -32,17 +36,26 @@ pub struct Dependence {
 impl Dependence {
     /// `cells` is the sum of `count ln count` over the cells.
     fn from_margins(cells: f64, rows: &[u64], columns: &[u64]) -> Self {
-        let sum = |margin: &[u64]| margin.iter().map(|&count| count_log_count(count, &SMALL_COUNTS)).sum::<f64>();
         let freedom = |margin: &[u64]| margin.iter().filter(|&&count| count > 0).count().saturating_sub(1) as f64;
         let (count, freedom) = (rows.iter().sum::<u64>() as f64, freedom(rows) * freedom(columns));
-        let nats = if freedom > 0.0 { (cells - sum(rows) - sum(columns)) / count + count.ln() } else { 0.0 };
+        let nats = if freedom > 0.0 {
+            (cells - sum_of_count_logs(rows) - sum_of_count_logs(columns)) / count + count.ln()
+        } else {
+            0.0
+        };
         Self { nats: nats.max(0.0), count, freedom }
     }
 
     pub fn of_table<const N: usize>(table: &[[u64; N]; N]) -> Self {
-        let cells = table.as_flattened().iter().map(|&count| count_log_count(count, &SMALL_COUNTS)).sum();
         let columns: [u64; N] = std::array::from_fn(|column| table.iter().map(|row| row[column]).sum());
-        Self::from_margins(cells, &table.map(|row| row.iter().sum()), &columns)
+        Self::from_margins(sum_of_count_logs(table.as_flattened()), &table.map(|row| row.iter().sum()), &columns)
+    }
+
+    /// `counts` has rows of `width` cells.
+    pub fn of_counts(counts: &[u64], width: usize) -> Self {
+        let rows: Vec<u64> = counts.chunks(width).map(|row| row.iter().sum()).collect();
+        let columns: Vec<u64> = (0..width).map(|column| counts[column..].iter().step_by(width).sum()).collect();
+        Self::from_margins(sum_of_count_logs(counts), &rows, &columns)
     }
 
     /// Less what independent variables show on average (the Miller-Madow correction).

@@ -70,7 +70,7 @@ impl PaddedProducts {
 }
 
 /// The outcome of the first pass. Series are centred within each stretch, and a missing value counts as that mean.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lagged {
     pub lags: usize,
     outlines: Vec<Outline>,

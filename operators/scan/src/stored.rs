@@ -93,6 +93,9 @@ pub fn to_numbers(array: &dyn Array, missing: &Missing) -> Result<ArrayRef> {
         None => cast(array, &DataType::Float64)?,
     };
     let (numbers, scale) = (numbers.as_primitive::<Float64Type>(), per_second.unwrap_or(1.0));
+    if per_second.is_none() && numbers.null_count() == 0 && !missing.changes_any(numbers.values()) {
+        return Ok(std::sync::Arc::new(numbers.clone()));
+    }
     let mut values: Vec<f64> = numbers.values().iter().map(|&value| missing.number(value / scale)).collect();
     let absent = numbers.nulls().into_iter().flatten().enumerate().filter(|(_, is_present)| !is_present);
     absent.for_each(|(row, _)| values[row] = f64::NAN);

@@ -22,6 +22,11 @@ pub trait Filter: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Whether its memory lasts through the gaps within a unit, as a unit's age does.
     const SPANS_GAPS: bool = false;
 
+    /// Whether any value depends on earlier rows. If none does, a scan can start anywhere.
+    fn remembers(&self) -> bool {
+        size_of::<Self::Memory>() > 0
+    }
+
     /// Appends a value to `output` for each row of `inputs`. A column with no inputs gets one of zeros, for its length.
     fn apply(&self, memory: &mut Self::Memory, inputs: &[&[f64]], output: &mut Vec<f64>);
 }

@@ -32,7 +32,7 @@ pub struct Evidence {
 }
 
 /// One group, rate and remaining life at one age. Its log weight is `constant + |offset + whiten sums|^2 / 2`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Point {
     rate: usize,
     /// Capped.

@@ -60,6 +60,13 @@ impl Missing {
         if value.is_finite() && !self.numbers.contains(&value) { value } else { f64::NAN }
     }
 
+    /// Whether [`Missing::number`] would change any of `values`.
+    pub(crate) fn changes_any(&self, values: &[f64]) -> bool {
+        // Without an early exit, the loops vectorise.
+        let any = |is: f64| values.iter().fold(false, |found, &value| found | (value == is));
+        values.iter().fold(false, |found, value| found | value.is_infinite()) || self.numbers.iter().any(|&it| any(it))
+    }
+
     /// For units and times, where 0 or -1 is no sentinel, whatever it means for a sensor.
     pub(crate) fn without_numbers(&self) -> Self {
         Self::new(self.words.iter().filter(|word| word.parse::<f64>().is_err()).cloned().collect())

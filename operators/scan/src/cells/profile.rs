@@ -12,8 +12,8 @@ use crate::Decimal;
 const MOST_DISTINCT: usize = 16;
 const DAY: i64 = 86_400 * super::time::SECOND;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 /// Where the files of an archive disagree, the latest of these wins, and a cell that does not fit it is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Kind {
     /// No cell has a value.
     Blank,
