@@ -100,7 +100,7 @@ impl Registry {
     }
 
     pub fn find(&self, name: &str) -> Result<&Entry, String> {
-        let found = self.entries.iter().find(|entry| entry.about.name == name);
+        let found = self.entries.iter().find(|entry| entry.about.name.eq_ignore_ascii_case(name));
         found.ok_or_else(|| unknown("operator", name, self.entries.iter().map(|entry| entry.about.name)))
     }
 }
