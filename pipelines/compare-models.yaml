@@ -1,8 +1,10 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
-# Models side by side on one subset: Table 4 of Wang, Li, She and Ma (2025), for the models that are built in.
+# Models side by side on one subset: Table 4 of Wang, Li, She and Ma (2025).
 #   sensift run compare-models.yaml --set data=my-log.csv --set target=my-channel
-# With no data, the log is simulated.
+# With no data, the log is simulated. The built-in models need no Python. For the paper's other five, run
+# `pip install xgboost catboost scikit-learn` and add:
+#   --allow-external --set models=lightgbm,linear,ridge,elastic_net,xgboost,xgboost_hist,catboost,hist_gradient_boosting,svr
 name: compare-models
 params:
   data: null

@@ -1,7 +1,8 @@
-//! The command line of sensift.
+//! The command line of sensift. A crate that adds operators or models takes all that it needs from [`plugin`].
 
 mod arguments;
 mod commands;
+pub mod plugin;
 mod progress;
 mod reading;
 mod report;
@@ -30,9 +31,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Select(select) => shortcuts::select(&select, registry),
         Command::Rank(rank) => shortcuts::rank(&rank, registry),
         Command::Run { pipeline, running } => run::plan(&pipeline, registry).and_then(|plan| run::run(plan, &running)),
-        Command::Check { pipeline } => {
-            run::plan(&pipeline, registry).map(|plan| format!("No mistakes found in {} nodes.\n", plan.nodes.len()))
-        }
+        Command::Check { pipeline } => run::plan(&pipeline, registry).map(|plan| commands::programs::verdict(&plan)),
         Command::Graph { pipeline, format } => run::plan(&pipeline, registry).map(|plan| graph::draw(&plan, format)),
         Command::Inspect { target, json, reading } => inspect::inspect(&reading, target.as_deref(), json),
         Command::Convert { threads, reading, out } => convert::convert(&reading, &out, threads),

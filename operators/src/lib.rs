@@ -2,6 +2,7 @@
 
 mod choose;
 mod columns;
+mod extend;
 mod learn;
 mod measure;
 mod models;
@@ -13,6 +14,9 @@ mod timeline;
 mod workers;
 
 use sensift_runtime::Registry;
+
+pub use extend::program::{Permit, allow_programs};
+pub use models::{Estimator, Examples, Fit, Input, InputKind, Interval, Model, Models, Predicts, register_model};
 
 /// The jobs behind the commands `inspect` and `convert`. Each wraps `read`, and is a pipeline's only node.
 pub fn file_jobs() -> Registry {
@@ -68,4 +72,5 @@ pub fn registry() -> Registry {
         .with::<learn::predict::Predict>()
         .with::<learn::evaluate::Evaluate>()
         .with::<learn::verdict::Verdict>()
+        .with::<extend::external::External>()
 }

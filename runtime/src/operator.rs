@@ -142,11 +142,23 @@ impl<R: Record> From<Vec<R>> for Value {
 
 /// Gathers what is wrong with a node, each message with the option to point at.
 #[derive(Debug, Default)]
-pub struct Mistakes(pub(crate) Vec<(Option<&'static str>, String)>);
+pub struct Mistakes {
+    pub(crate) found: Vec<(Option<&'static str>, String)>,
+    programs: Vec<String>,
+}
 
 impl Mistakes {
+    /// Declares that the node starts `program`. A run must then be allowed to, and caches nothing from the node on.
+    pub fn starts(&mut self, program: impl Display) {
+        self.programs.push(program.to_string());
+    }
+
+    pub fn programs(&self) -> &[String] {
+        &self.programs
+    }
+
     pub fn add(&mut self, option: &'static str, message: impl Display) {
-        self.0.push((Some(option), message.to_string()));
+        self.found.push((Some(option), message.to_string()));
     }
 
     /// The value, or else its error is a mistake in `option`.
@@ -156,7 +168,7 @@ impl Mistakes {
 
     /// The value, or else its error is a mistake in what the node is fed.
     pub fn need<T>(&mut self, result: Result<T, impl Display>) -> Option<T> {
-        result.map_err(|error| self.0.push((None, format!("{error:#}")))).ok()
+        result.map_err(|error| self.found.push((None, format!("{error:#}")))).ok()
     }
 
     /// Whether `value` is in `range`; if not, that is a mistake.
@@ -188,13 +200,14 @@ impl Mistakes {
 
     /// Takes over the mistakes of `others`, and returns whether there were none.
     pub fn absorb(&mut self, others: Mistakes) -> bool {
-        let was_clean = others.0.is_empty();
-        self.0.extend(others.0);
+        let was_clean = others.found.is_empty();
+        self.found.extend(others.found);
+        self.programs.extend(others.programs);
         was_clean
     }
 
     pub fn into_result(self) -> Result<()> {
-        let messages: Vec<String> = self.0.into_iter().map(|(_, message)| message).collect();
+        let messages: Vec<String> = self.found.into_iter().map(|(_, message)| message).collect();
         if messages.is_empty() { Ok(()) } else { Err(anyhow::Error::msg(messages.join("\n"))) }
     }
 }

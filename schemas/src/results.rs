@@ -54,6 +54,13 @@ record! {
 /// The metric that is 1 if a model's errors are significantly below those of every baseline, and 0 if not.
 pub const BEATS_BASELINES: &str = "beats_baselines";
 
+/// The metric that is the share of rows whose actual value lies within their prediction interval.
+pub const COVERAGE: &str = "coverage";
+/// The metric that is the share of rows that the intervals are meant to cover.
+pub const INTERVAL_LEVEL: &str = "interval_level";
+/// The metric that is the intervals' mean width.
+pub const INTERVAL_WIDTH: &str = "interval_width";
+
 record! {
     Metric as "metrics" {
         model: String,
@@ -216,6 +223,11 @@ pub mod predictions {
     pub const SPLIT: &str = "split";
     pub const ACTUAL: &str = "actual";
     pub const PREDICTED: &str = "predicted";
+    /// The ends of the prediction interval of a quantity. They are null for a model that has none.
+    pub const LOWER: &str = "lower";
+    pub const UPPER: &str = "upper";
+    /// Internal: the share of rows that the model's intervals are meant to cover, or NaN.
+    pub const LEVEL: &str = "level";
     pub const ACTUAL_UNCAPPED: &str = "actual_uncapped";
     /// Followed by a class's name.
     pub const PROBABILITY: &str = "probability_";

@@ -11,7 +11,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::reading::Reading;
 use crate::templates;
 pub use question::{Question, Rank, Select};
-pub use running::Running;
+pub use running::{AllowExternal, Running};
 
 /// Finds the few sensors that predict a channel, and shows how well they do.
 #[derive(Parser)]

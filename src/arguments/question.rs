@@ -57,6 +57,18 @@ pub struct Select {
     /// The most sensors to keep
     #[arg(long, value_name = "N")]
     pub max_sensors: Option<NonZeroUsize>,
+    /// The model, as `sensift operators train` lists them [default: lightgbm]
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// The share of rows that the prediction intervals are to cover [default: 0.9]
+    #[arg(long, value_name = "SHARE")]
+    pub interval: Option<f64>,
+    /// For data that drifts: fit to only the latest N rows of each unit
+    #[arg(long, value_name = "N")]
+    pub window: Option<usize>,
+    /// After scoring, fit the saved model again with the held-out rows included
+    #[arg(long)]
+    pub refit: bool,
     /// Repeat with this many seeds, and report the mean and the spread
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100))]
     pub repeats: u64,

@@ -27,4 +27,13 @@ pub struct Running {
     /// Print the answer and the result tables as JSON, for scripts
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub external: AllowExternal,
+}
+
+#[derive(Args)]
+pub struct AllowExternal {
+    /// Let it start other programs and load Python pickles, which can do whatever you can
+    #[arg(long)]
+    pub allow_external: bool,
 }

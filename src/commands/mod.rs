@@ -9,6 +9,7 @@ pub mod graph;
 pub mod init;
 pub mod inspect;
 pub mod operators;
+pub mod programs;
 pub mod run;
 pub mod shortcuts;
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use sensift_runtime::{Finished, Pipeline, Plan, REPORT, Registry, RunFolder, Settings, Stop, execute};
 use serde_json::{Value as Json, json};
 
-use super::WrongUsage;
+use super::{WrongUsage, programs};
 use crate::arguments::{PipelineFile, Running};
 use crate::progress::Progress;
 use crate::report;
@@ -81,8 +81,9 @@ fn stop_on_interrupt(stop: Stop) -> Result<()> {
 pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     plan.seed = running.seed.unwrap_or(plan.seed);
     let path = running.out.clone().unwrap_or_else(|| default_folder(&plan.name));
-    let folder = RunFolder::claim(&path, &plan).map_err(WrongUsage::from)?;
     let defaults = Settings::default();
+    let _permit = programs::permit(&programs::of_plan(&plan), &running.external, &defaults.stop)?;
+    let folder = RunFolder::claim(&path, &plan).map_err(WrongUsage::from)?;
     let settings = Settings {
         threads: thread_count(running.threads),
         memory: running.memory.map_or_else(installed_memory, |size| size.as_u64()),

@@ -131,19 +131,22 @@ pub fn rank(Rank { target, question, running }: &Rank, registry: &Registry) -> R
     draft.run(running, registry)
 }
 
-pub fn select(
-    Select { target, question, require, max_sensors, repeats, resamples, running }: &Select,
-    registry: &Registry,
-) -> Result<String> {
+pub fn select(select: &Select, registry: &Registry) -> Result<String> {
+    let Select { target, question, require, max_sensors, model, window, repeats, resamples, running, .. } = select;
     let mut draft = Draft::ranking(question, Some(target), json!({ "test": 0.2, "validation": 0.1 }), registry)?;
     let (data, ranking) = (draft.data, draft.outputs["ranking"].clone());
     draft.add(
         "subset",
         "pg_cis",
         json!({ "data": data, "ranking": ranking }),
-        json!({ "require": require, "max_sensors": max_sensors }),
+        json!({ "require": require, "max_sensors": max_sensors, "model": model, "window": window }),
     );
-    draft.add("model", "train", json!({ "data": data, "selection": "subset" }), Json::Null);
+    draft.add(
+        "model",
+        "train",
+        json!({ "data": data, "selection": "subset" }),
+        json!({ "model": model, "interval": select.interval, "window": window, "refit": select.refit.then_some(true) }),
+    );
     draft.add("fitted", "predict", json!({ "data": data, "model": "model" }), Json::Null);
     draft.add("scores", "evaluate", "fitted".into(), Json::Null);
     draft.add(
@@ -158,7 +161,7 @@ pub fn select(
         "swaps",
         "stand_ins",
         json!({ "data": data, "selection": "subset" }),
-        json!({ "candidates": candidates }),
+        json!({ "candidates": candidates, "model": model, "window": window }),
     );
     let tables = [
         ("selection", "subset"),

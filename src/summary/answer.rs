@@ -3,6 +3,7 @@
 use sensift_schemas::{ALL_SENSORS, BEATS_BASELINES, Comparison, Metric, NO_SENSORS, Ranking, Selection, Split};
 use serde::Serialize;
 
+use super::coverage::Coverage;
 use super::{Results, figure};
 
 /// A smaller share of the baseline's error is not worth a sensor, however sure it is.
@@ -22,6 +23,8 @@ pub struct Entrant {
     pub interval: Option<(f64, f64)>,
     /// How many repeats `error` is the mean of.
     pub repeats: usize,
+    /// Of its prediction intervals, in the first repeat.
+    pub coverage: Option<Coverage>,
     #[serde(skip)]
     beats_baselines: bool,
 }
@@ -35,7 +38,16 @@ impl Entrant {
             .map(|rmse| ("RMSE", rmse))
             .or(value("accuracy").map(|accuracy| ("error rate", 1.0 - accuracy)))?;
         let beats_baselines = value(BEATS_BASELINES) == Some(1.0);
-        Some(Self { model, selector, measure, error, interval: None, repeats: 1, beats_baselines })
+        Some(Self {
+            model,
+            selector,
+            measure,
+            error,
+            interval: None,
+            repeats: 1,
+            coverage: Coverage::of(metrics),
+            beats_baselines,
+        })
     }
 
     pub fn compared(row: &Comparison) -> Self {
@@ -46,6 +58,7 @@ impl Entrant {
             error: row.error,
             interval: Some((row.low, row.high)),
             repeats: row.repeats,
+            coverage: None,
             beats_baselines: false,
         }
     }
@@ -192,6 +205,12 @@ impl Answer {
         ))
     }
 
+    /// A sentence on the prediction intervals, and whether it is a warning.
+    pub fn coverage_in_words(&self) -> Option<(String, bool)> {
+        let own = self.score.as_ref()?;
+        own.coverage.map(|coverage| (coverage.in_words(&own.model), coverage.is_poor))
+    }
+
     fn paragraph(&self) -> String {
         let joint = match self.verdict {
             _ if self.sensors.is_empty() => "",
@@ -199,11 +218,12 @@ impl Answer {
             _ => ": ",
         };
         let headline = format!("{}{joint}{}.", self.headline(), self.sensors_in_words().join(", "));
-        match self.error_in_words() {
+        let text = match self.error_in_words() {
             None => headline,
             Some((error, others)) if others.is_empty() => format!("{headline}\n{error}."),
             Some((error, others)) => format!("{headline}\n{error}:\n  {}", others.join("\n  ")),
-        }
+        };
+        self.coverage_in_words().into_iter().fold(text, |text, (sentence, _)| format!("{text}\n{sentence}"))
     }
 }
 
@@ -218,7 +238,11 @@ fn entrants(results: &Results) -> Vec<Entrant> {
         let subset = results.chosen.iter().find(|subset| subset.selector == entrant.selector);
         let of_subset = rows().find(|row| subset.is_some_and(|subset| row.tau == subset.tau));
         entrants.push(match of_subset.or(rows().next()).filter(|_| results.split == Split::Test) {
-            Some(row) => Entrant { beats_baselines: entrant.beats_baselines, ..Entrant::compared(row) },
+            Some(row) => Entrant {
+                beats_baselines: entrant.beats_baselines,
+                coverage: entrant.coverage,
+                ..Entrant::compared(row)
+            },
             None => entrant,
         });
     }
@@ -244,6 +268,15 @@ pub(super) fn answers(results: &Results) -> Vec<Answer> {
 pub fn nothing_stands_out(ranking: &[Ranking]) -> Option<String> {
     let first = ranking.first().filter(|_| ranking.iter().all(|row| row.weight == 0.0))?;
     Some(format!("No sensor helps: {} finds none that stands out from chance.", first.selector))
+}
+
+/// Where a table stands for the paragraphs: a warning for the first model with poor intervals, and how many others have them.
+pub(super) fn warnings(results: &Results) -> Vec<String> {
+    let entrants = entrants(results);
+    let mut poor = entrants.iter().filter_map(|entrant| Some((entrant, entrant.coverage.filter(|its| its.is_poor)?)));
+    let first = poor.next().map(|(own, coverage)| coverage.in_words(&format!("{} ({})", own.model, own.selector)));
+    let others = Some(poor.count()).filter(|&count| count > 0);
+    first.into_iter().chain(others.map(|count| format!("So it is with {count} more; see `coverage` above."))).collect()
 }
 
 pub(super) fn paragraphs(results: &Results) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod comparison;
+mod coverage;
 mod json;
 mod tables;
 
@@ -91,7 +92,7 @@ pub fn summarise(finished: &Finished) -> Result<String> {
     paragraphs.extend(tables::scores(&results));
     paragraphs.push(notes(finished).join("\n"));
     match comparison::of_several(finished)? {
-        Some(table) => paragraphs.push(table),
+        Some(table) => paragraphs.extend([table, answer::warnings(&results).join("\n")]),
         None => paragraphs.extend(answer::paragraphs(&results)),
     }
     paragraphs.extend(comparison::remarks(finished)?);

@@ -1,7 +1,7 @@
 //! Rankings and scores as tables of text.
 
 use comfy_table::{CellAlignment, Table, presets};
-use sensift_schemas::{BEATS_BASELINES, Metric, Ranking};
+use sensift_schemas::{BEATS_BASELINES, INTERVAL_LEVEL, Metric, Ranking};
 
 use super::{Results, figure};
 
@@ -54,8 +54,9 @@ fn ranking(rows: &[Ranking]) -> String {
 }
 
 pub fn scores(results: &Results) -> Option<String> {
+    const LEFT_OUT: [&str; 2] = [BEATS_BASELINES, INTERVAL_LEVEL];
     let mut names: Vec<&str> = Vec::new();
-    for Metric { metric, .. } in results.metrics.iter().filter(|row| row.metric != BEATS_BASELINES) {
+    for Metric { metric, .. } in results.metrics.iter().filter(|row| !LEFT_OUT.contains(&row.metric.as_str())) {
         if !names.contains(&metric.as_str()) {
             names.push(metric);
         }

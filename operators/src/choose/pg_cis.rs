@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::order::Order;
 use crate::columns::{check_target_and_sensors, find_all};
-use crate::models::{Fitter, ModelSpec, Score};
+use crate::models::{DEFAULT_LEVEL, Fitter, ModelSpec, Score, check_window};
 
 /// Chooses how many of a ranking's sensors to keep (prior-guided cumulative importance selection).
 ///
@@ -25,12 +25,21 @@ pub struct PgCis {
     max_sensors: Option<usize>,
     /// Names or globs of sensors that every subset has.
     require: OneOrMany<String>,
+    /// Fit to only this many of each unit's latest training rows, as `train` can.
+    window: Option<usize>,
 }
 
 impl Default for PgCis {
     fn default() -> Self {
         let taus = [0.5, 0.6, 0.7, 0.8, 0.9, 0.93, 0.95, 0.98, 1.0].into();
-        Self { model: ModelSpec::default(), taus, min_sensors: 2, max_sensors: None, require: OneOrMany::default() }
+        Self {
+            model: ModelSpec::default(),
+            taus,
+            min_sensors: 2,
+            max_sensors: None,
+            require: OneOrMany::default(),
+            window: None,
+        }
     }
 }
 
@@ -70,6 +79,7 @@ impl Operator for PgCis {
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.model.check(data, mistakes);
+        check_window(self.window, mistakes);
         mistakes.all_within("taus", &self.taus, 0.0..=1.0);
         mistakes.within("min_sensors", self.min_sensors, 1..=100_000);
         mistakes.within("max_sensors", self.max_sensors.unwrap_or(1), 1..=100_000);
@@ -83,14 +93,16 @@ impl Operator for PgCis {
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let sensors = context.data()?.schema().sensors();
         let required = find_all("require", "sensor", &self.require, &sensors, &mut Mistakes::default());
-        let fitter = Fitter::new(context.data()?, context)?;
+        let fitter = Fitter::new(context.data()?, self.window, context)?;
         fitter.ensure_memory(&self.model)?;
         let rows =
             context.map(Order::all(context)?, |order| self.choose(&order, &required, &fitter, context))?.concat();
-        let winners = || {
-            context.map(rows.iter().filter(|row| row.chosen), |row| fitter.fit(&self.model, &row.into(), &row.selector))
+        let publish = || {
+            let fit = |row: &Selection| fitter.fit(&self.model, &row.into(), &row.selector, Some(DEFAULT_LEVEL));
+            let winners = context.map(rows.iter().filter(|row| row.chosen), fit)?;
+            fitter.publish(winners.clone(), &winners)
         };
-        let models = context.is_wanted(Port::MODEL.name).then(|| fitter.publish(winners()?)).transpose()?;
+        let models = context.is_wanted(Port::MODEL.name).then(publish).transpose()?;
         Ok([rows.into()].into_iter().chain(models).collect())
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::columns::check_target_and_sensors;
 use crate::measure::binned::binned;
-use crate::models::{Fitter, ModelSpec, Subset};
+use crate::models::{Fitter, ModelSpec, Subset, check_window};
 
 const SAMPLED_ROWS: usize = 1 << 12;
 
@@ -23,11 +23,13 @@ pub struct StandIns {
     candidates: usize,
     /// How closely a sensor must follow the chosen one to be tried.
     min_correlation: f64,
+    /// Fit to only this many of each unit's latest training rows, as `train` can.
+    window: Option<usize>,
 }
 
 impl Default for StandIns {
     fn default() -> Self {
-        Self { model: ModelSpec::default(), candidates: 2, min_correlation: 0.7 }
+        Self { model: ModelSpec::default(), candidates: 2, min_correlation: 0.7, window: None }
     }
 }
 
@@ -62,13 +64,14 @@ impl Operator for StandIns {
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.model.check(data, mistakes);
+        check_window(self.window, mistakes);
         mistakes.within("min_correlation", self.min_correlation, 0.0..=1.0);
         check_target_and_sensors(data, mistakes)
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let (data, subsets): (_, Vec<Selection>) = (context.data()?, context.records()?);
-        let (sensors, fitter) = (data.schema().sensors(), Fitter::new(data, context)?);
+        let (sensors, fitter) = (data.schema().sensors(), Fitter::new(data, self.window, context)?);
         let labels = binned(data, &sensors, SAMPLED_ROWS, context)?;
         let mut swaps = Vec::new();
         for subset in subsets.iter().filter(|subset| subset.chosen) {

@@ -3,7 +3,9 @@ use schemars::JsonSchema;
 use sensift_kernels::comparison::{block_sums, is_significantly_worse};
 use sensift_kernels::scores::{Confusion, Errors, nasa_score, roc_auc, squared_errors};
 use sensift_runtime::{About, Context, Family, Operator, Port, Value};
-use sensift_schemas::{BEATS_BASELINES, ConfusionCell, Metric, NO_SENSORS, predictions};
+use sensift_schemas::{
+    BEATS_BASELINES, COVERAGE, ConfusionCell, INTERVAL_LEVEL, INTERVAL_WIDTH, Metric, NO_SENSORS, predictions,
+};
 use serde::Deserialize;
 
 use super::groups::Group;
@@ -12,7 +14,8 @@ const BLOCKS: usize = 20;
 
 /// Scores each model on each split, and gives the `seconds` of computing that it took to fit and predict.
 ///
-/// A quantity gets `rmse`, `mae` and `r2`. Remaining life from `rul` also gets `nasa_score`, and `rmse_uncapped` and
+/// A quantity gets `rmse`, `mae` and `r2`; with prediction intervals, also their `coverage`, the `interval_level` that it
+/// should reach, and the mean `interval_width`. Remaining life from `rul` also gets `nasa_score`, and `rmse_uncapped` and
 /// `nasa_score_uncapped` over the rows whose true life is known. Classes get `accuracy`, `precision`, `recall`, `f1` and
 /// `roc_auc`, of the second of two classes or else averaged over them, and a `confusion` table. A metric with no finite
 /// value is left out. `beats_baselines` is 1 if the model's errors are below every baseline's in a one-sided paired
@@ -36,6 +39,17 @@ impl Group<'_> {
                 ("nasa_score_uncapped", nasa_score(&known, &guessed)),
             ];
             metrics.extend(against_truth.into_iter().filter(|_| !known.is_empty()));
+        }
+        if let Some(level) = self.level()? {
+            let (lower, upper) = (self.values(predictions::LOWER)?, self.values(predictions::UPPER)?);
+            let (rows, bounds) = (actual.len() as f64, || lower.iter().zip(&upper));
+            let covered = bounds().zip(&actual).filter(|&((lower, upper), actual)| lower <= actual && actual <= upper);
+            let width = bounds().map(|(lower, upper)| upper - lower).sum::<f64>() / rows;
+            metrics.extend([
+                (COVERAGE, covered.count() as f64 / rows),
+                (INTERVAL_LEVEL, level),
+                (INTERVAL_WIDTH, width),
+            ]);
         }
         Ok(Scores { metrics, losses: block_sums(&squared_errors(&actual, &predicted), BLOCKS), confusion: Vec::new() })
     }

@@ -51,6 +51,12 @@ impl<'a> Group<'a> {
         Ok(self.batches[0].numbers(self.table.number_position(predictions::SECONDS)?)[0])
     }
 
+    /// The share of rows that its intervals are meant to cover, if it has any.
+    pub fn level(&self) -> Result<Option<f64>> {
+        Ok(Some(self.batches[0].numbers(self.table.number_position(predictions::LEVEL)?)[0])
+            .filter(|level| !level.is_nan()))
+    }
+
     /// None for a quantity.
     pub fn classes(&self) -> Option<&'a [String]> {
         self.table

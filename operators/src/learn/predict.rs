@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 use schemars::JsonSchema;
 use sensift_kernels::scores::Outputs;
 use sensift_runtime::{
-    About, Batch, Context, Family, Mistakes, OneOrMany, Operator, Port, Table, Value, class_names, numbers,
+    About, Batch, Context, Family, Mistakes, OneOrMany, Operator, Port, Table, Value, class_names, nan_to_null, numbers,
 };
 use sensift_schemas::{Column, Role, Schema, Split, predictions};
 use serde::Deserialize;
@@ -15,7 +15,8 @@ use crate::models::{Model, Models, scored_rows};
 
 /// Runs every model of its input on the rows that have a target to compare with.
 ///
-/// For classes there is also a column `probability_CLASS` for each, and for remaining life `actual_uncapped`.
+/// A quantity also gets `lower` and `upper`, the ends of its prediction interval, which are empty for baselines. For
+/// classes there is a column `probability_CLASS` for each, and for remaining life `actual_uncapped`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Predict {
@@ -50,7 +51,7 @@ fn carried(schema: &Schema, target: usize) -> Vec<(usize, Column)> {
 }
 
 fn output_schema(data: &Schema, target: usize) -> Result<Schema> {
-    use predictions::{ACTUAL, MODEL, PREDICTED, PROBABILITY, ROW, SECONDS, SELECTOR, SPLIT};
+    use predictions::{ACTUAL, LEVEL, LOWER, MODEL, PREDICTED, PROBABILITY, ROW, SECONDS, SELECTOR, SPLIT, UPPER};
     let classes = &data.columns[target].classes;
     let (text, value) = (DataType::Utf8, class_names(classes, &numbers(Vec::new()))?.data_type().clone());
     let own = [
@@ -63,16 +64,27 @@ fn output_schema(data: &Schema, target: usize) -> Result<Schema> {
     ];
     let own = own.map(|(name, data_type)| Column::new(name, data_type.clone(), Role::Other));
     let probabilities = classes.iter().map(|class| Column::number(format!("{PROBABILITY}{class}"), Role::Other));
+    let bounds =
+        [LOWER, UPPER].into_iter().filter(|_| classes.is_empty()).map(|name| Column::number(name, Role::Other));
+    let internal = [LEVEL, SECONDS].map(|name| Column::number(name, Role::Internal));
     let carried = carried(data, target).into_iter().map(|(_, column)| column);
-    Ok(Schema::new(
-        own.into_iter().chain(probabilities).chain(carried).chain([Column::number(SECONDS, Role::Internal)]).collect(),
-    ))
+    Ok(Schema::new(own.into_iter().chain(bounds).chain(probabilities).chain(carried).chain(internal).collect()))
 }
 
-/// The columns `actual` and `predicted`, and those of the probabilities.
-fn answers(actual: &ArrayRef, predicted: Outputs, classes: &[String]) -> Result<Vec<ArrayRef>> {
-    let guesses = numbers(predicted.best_guesses());
-    let Outputs::Probabilities(probabilities) = predicted else { return Ok(vec![actual.clone(), guesses]) };
+/// The columns `actual` and `predicted`, and those of the bounds or the probabilities.
+fn answers(
+    model: &Model,
+    actual: &ArrayRef,
+    predicted: Outputs,
+    classes: &[String],
+    blanks: ArrayRef,
+) -> Result<Vec<ArrayRef>> {
+    let guesses = predicted.best_guesses();
+    let Outputs::Probabilities(probabilities) = predicted else {
+        let [lower, upper] = model.bounds(&guesses).map_or([blanks.clone(), blanks], |ends| ends.map(numbers));
+        return Ok(vec![actual.clone(), numbers(guesses), lower, upper]);
+    };
+    let guesses = numbers(guesses);
     Ok([class_names(classes, actual)?, class_names(classes, &guesses)?]
         .into_iter()
         .chain(probabilities.into_iter().map(numbers))
@@ -87,6 +99,8 @@ fn run_model(model: &Model, data: &Table, keep: &[bool], target: usize, context:
     let repeated = |text: &str| Arc::new(StringArray::from_iter_values(std::iter::repeat_n(text, longest))) as ArrayRef;
     let (name, selector, splits) =
         (repeated(&model.name), repeated(&model.selector), Split::ALL.map(|split| repeated(split.name())));
+    let blanks = nan_to_null(&numbers(vec![f64::NAN; longest]));
+    let level = numbers(vec![model.interval.as_ref().map_or(f64::NAN, |interval| interval.level); longest]);
     let mut batches = model.predict(data, keep, context, |batch, predicted| {
         let rows = batch.len();
         let split = match batch.runs.first() {
@@ -96,8 +110,9 @@ fn run_model(model: &Model, data: &Table, keep: &[bool], target: usize, context:
             _ => batch.split_names(),
         };
         let mut columns = vec![name.slice(0, rows), selector.slice(0, rows), batch.row_numbers(), split];
-        columns.extend(answers(&batch.columns[target], predicted, classes)?);
+        columns.extend(answers(model, &batch.columns[target], predicted, classes, blanks.slice(0, rows))?);
         columns.extend(carried.iter().map(|(position, _)| batch.columns[*position].clone()));
+        columns.push(level.slice(0, rows));
         Ok(batch.with_columns(columns))
     })?;
     let seconds = numbers(vec![model.seconds.unwrap_or(0.0) + context.busy_seconds() - began; longest]);

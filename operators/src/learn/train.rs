@@ -5,12 +5,13 @@ use sensift_schemas::{ALL_SENSORS, Record, Role, Schema, Selection};
 use serde::Deserialize;
 
 use crate::columns::check_target_and_sensors;
-use crate::models::{Fitter, ModelSpec, Subset};
+use crate::models::{DEFAULT_LEVEL, Fitter, Model, ModelSpec, Subset, check_window};
 
 /// Fits models to the training rows: on each chosen subset, on all sensors, and with no sensor as baselines.
 ///
-/// A model reads its sensors, their features and the target's lags. Validation rows choose its settings; where they
-/// are few, folds within the training rows vote too. A fit that `pg_cis` has made is not made again.
+/// A model reads its sensors, their features and the target's lags. Half of the validation rows choose its settings, and
+/// the other half calibrate its prediction intervals. Where they are few, all of them calibrate, and folds within the
+/// training rows choose. A fit that `pg_cis` has made is not made again.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Train {
@@ -20,11 +21,25 @@ pub struct Train {
     all: bool,
     /// Whether to add `mean` or `majority` and, where the target has lags, `last_value` and `lags_only`.
     baselines: bool,
+    /// The share of rows that the prediction intervals of a quantity are to cover.
+    interval: f64,
+    /// Fit to only this many of each unit's latest rows, for data that drifts.
+    window: Option<usize>,
+    /// Whether the saved models are fitted again, with the settings that were chosen, to the validation and test rows as
+    /// well. Predictions, scores and intervals stay those of the models that had not seen them.
+    refit: bool,
 }
 
 impl Default for Train {
     fn default() -> Self {
-        Self { model: [ModelSpec::default()].into(), all: true, baselines: true }
+        Self {
+            model: [ModelSpec::default()].into(),
+            all: true,
+            baselines: true,
+            interval: DEFAULT_LEVEL,
+            window: None,
+            refit: false,
+        }
     }
 }
 
@@ -48,6 +63,28 @@ impl Train {
             subsets.push((ALL_SENSORS.into(), Subset { sensors, delays }));
         }
         Ok(subsets)
+    }
+
+    /// What the user should know of how the models were made. `refitted` is the number of rows of a refit.
+    fn notes(&self, fitter: &Fitter, schema: &Schema, refitted: Option<usize>) -> Result<Vec<String>, String> {
+        let mut notes = vec![what_is_predicted(schema)?];
+        let each = if schema.first(Role::Unit).is_some() { " of each unit" } else { "" };
+        notes.extend(self.window.map(|rows| format!("It is fitted to at most the latest {rows} rows{each}.")));
+        if schema.target()?.classes.is_empty() {
+            notes.push(match fitter.calibration_rows(self.interval) {
+                Some(rows) => {
+                    format!("Its intervals are calibrated on {rows} validation rows that had no say in choosing it.")
+                }
+                None => {
+                    "It gives no prediction intervals, since too few validation rows are held out to calibrate them."
+                        .into()
+                }
+            });
+        }
+        notes.extend(refitted.map(|rows| {
+            format!("The saved model was fitted again to {rows} rows, held-out ones included; the scores are from before that.")
+        }));
+        Ok(notes)
     }
 }
 
@@ -75,6 +112,8 @@ impl Operator for Train {
         if self.model.is_empty() {
             mistakes.add("model", "`model` needs at least one model");
         }
+        mistakes.within("interval", self.interval, 0.5..=0.9999);
+        check_window(self.window, mistakes);
         for (position, spec) in self.model.iter().enumerate() {
             spec.check(data, mistakes);
             if self.model[..position].iter().any(|earlier| earlier.name() == spec.name()) {
@@ -85,20 +124,29 @@ impl Operator for Train {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let (fitter, subsets) = (Fitter::new(context.data()?, context)?, self.subsets(context)?);
+        let (fitter, subsets) = (Fitter::new(context.data()?, self.window, context)?, self.subsets(context)?);
         self.model.iter().try_for_each(|spec| fitter.ensure_memory(spec))?;
         let on_subsets = self.model.iter().flat_map(|spec| subsets.iter().map(move |subset| (spec, Some(subset))));
         let jobs: Vec<_> = on_subsets.chain(self.baselines.then_some((&self.model[0], None))).collect();
         context.expect_steps(jobs.len());
-        let models = context.map(jobs, |(spec, subset)| {
+        let fitted = context.map(&jobs, |&(spec, subset)| {
             let models = match subset {
-                Some((selector, subset)) => vec![fitter.fit(spec, subset, selector)?],
+                Some((selector, subset)) => vec![fitter.fit(spec, subset, selector, Some(self.interval))?],
                 None => fitter.baselines(spec)?,
             };
             context.step();
             Ok(models)
         })?;
-        context.note(what_is_predicted(context.data()?.schema()).map_err(anyhow::Error::msg)?);
-        Ok(vec![fitter.publish(models.concat())?])
+        // Baselines come last, and are not refitted.
+        let to_score = fitted.concat();
+        let to_refit = jobs.iter().zip(&to_score).filter(|_| self.refit);
+        let to_refit: Vec<_> =
+            to_refit.filter_map(|(&(spec, subset), model)| Some((spec, &subset?.1, model))).collect();
+        let (mut to_serve, rows): (Vec<Model>, Vec<usize>) =
+            context.map(to_refit, |(spec, subset, model)| fitter.refit(spec, subset, model))?.into_iter().unzip();
+        to_serve.extend_from_slice(&to_score[to_serve.len()..]);
+        let notes = self.notes(&fitter, context.data()?.schema(), rows.first().copied());
+        notes.map_err(anyhow::Error::msg)?.into_iter().for_each(|note| context.note(note));
+        Ok(vec![fitter.publish(to_score, &to_serve)?])
     }
 }

@@ -6,7 +6,7 @@ use sensift_kernels::classifiers::{DecisionTree, Neighbours, SupportVectors};
 use sensift_runtime::{Context, Mistakes, OneOrMany};
 use serde::{Deserialize, Serialize};
 
-use super::grid::{Grid, Scaler};
+use super::grid::{Grid, Predicts, Scaler};
 use super::predictor::Fit;
 use super::problem::Problem;
 
@@ -25,8 +25,11 @@ impl Default for Knn {
 
 impl Grid for Knn {
     type Point = usize;
-    const CLASSIFIES: bool = true;
     const SEARCH_ROWS: Option<usize> = Some(4000);
+
+    fn predicts(&self) -> Predicts {
+        Predicts::Classes
+    }
 
     fn check(&self, mistakes: &mut Mistakes) {
         mistakes.all_within("k", &self.k, 1..=1000);
@@ -59,8 +62,11 @@ impl Default for Tree {
 
 impl Grid for Tree {
     type Point = usize;
-    const CLASSIFIES: bool = true;
     const SEARCH_ROWS: Option<usize> = Some(16_000);
+
+    fn predicts(&self) -> Predicts {
+        Predicts::Classes
+    }
 
     fn check(&self, mistakes: &mut Mistakes) {
         mistakes.all_within("depth", &self.depth, 1..=100);
@@ -95,8 +101,11 @@ impl Default for Svc {
 
 impl Grid for Svc {
     type Point = (f64, f64);
-    const CLASSIFIES: bool = true;
     const SEARCH_ROWS: Option<usize> = Some(2000);
+
+    fn predicts(&self) -> Predicts {
+        Predicts::Classes
+    }
 
     fn check(&self, mistakes: &mut Mistakes) {
         mistakes.all_within("c", &self.c, 1e-6..=1e6);

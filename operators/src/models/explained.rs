@@ -12,6 +12,7 @@ use sensift_runtime::{Context, Run, Table};
 use sensift_schemas::{ALL_SENSORS, Split};
 
 use super::boosting::Link;
+use super::folds::Usage;
 use super::inputs::{prepare, scored_rows};
 use super::predictor::Fit;
 use super::problem::pick;
@@ -79,9 +80,10 @@ impl Explained {
         context.shared(format!("explained {} {spec:?}", data.id()), || {
             let data = hold_out(data, context.seed());
             let sensors: Vec<String> = data.schema().sensors().into_iter().map(String::from).collect();
-            let fitter = Fitter::new(&data, context)?;
+            let fitter = Fitter::using(&data, Usage { window: None, calibrates: false }, context)?;
             fitter.ensure_memory(spec)?;
-            let model = fitter.fit(spec, &Subset { sensors: sensors.clone(), delays: Vec::new() }, ALL_SENSORS)?;
+            let model =
+                fitter.fit(spec, &Subset { sensors: sensors.clone(), delays: Vec::new() }, ALL_SENSORS, None)?;
 
             let (usable, runs) = (scored_rows(&data)?, data.runs());
             let [fitted, held_out] = [Split::Train, Split::Validation].map(|split| {
@@ -176,7 +178,11 @@ pub struct Probe<'a> {
 
 impl Probe<'_> {
     /// The predictions with the inputs in `group` replaced by each of `replacements` in turn.
-    pub fn vary(&self, group: &[usize], replacements: impl Iterator<Item = Matrix>) -> impl Iterator<Item = Outputs> {
+    pub fn vary(
+        &self,
+        group: &[usize],
+        replacements: impl Iterator<Item = Matrix>,
+    ) -> impl Iterator<Item = Result<Outputs>> {
         let rows = self.x[0].len();
         // Where few trees read the group, it pays to take their part off once and run only them.
         let partial = match self.fit {
@@ -198,11 +204,11 @@ impl Probe<'_> {
             let Some((link, trees, rest)) = &partial else { return self.fit.predict(&inputs, rows) };
             let mut raw = rest.clone();
             trees.add(0..trees.rounds(), &inputs, &mut raw);
-            link.finish(&link.start(&inputs, rows), &raw)
+            Ok(link.finish(&link.start(&inputs, rows), &raw))
         })
     }
 
-    pub fn unchanged(&self) -> Outputs {
-        self.vary(&[], [Matrix::new()].into_iter()).next().unwrap_or(Outputs::Values(Vec::new()))
+    pub fn unchanged(&self) -> Result<Outputs> {
+        self.vary(&[], [Matrix::new()].into_iter()).next().unwrap_or(Ok(Outputs::Values(Vec::new())))
     }
 }

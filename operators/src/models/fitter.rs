@@ -2,43 +2,56 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sensift_kernels::least_squares::Linear;
 use sensift_kernels::moments::Moments;
 use sensift_runtime::{Context, Table};
 use sensift_schemas::NO_SENSORS;
 
-use super::folds::{Folds, Pool};
+use super::folds::{Folds, Pool, Usage};
 use super::inputs::{Input, InputKind};
+use super::interval::{Interval, Outcomes};
 use super::predictor::Fit;
 use super::problem::Problem;
 use super::{Model, ModelSpec, Models, Subset, Trained};
 
+/// The share of rows that a prediction interval is to cover, unless a node says otherwise.
+pub const DEFAULT_LEVEL: f64 = 0.9;
+
 pub struct Fitter<'a> {
     data: &'a Table,
     context: &'a Context<'a>,
+    usage: Usage,
     pool: Pool,
     whole: Folds,
 }
 
 impl<'a> Fitter<'a> {
-    pub fn new(data: &'a Table, context: &'a Context<'a>) -> Result<Self> {
-        let pool = Pool::of(data)?;
-        Ok(Self { data, context, whole: pool.whole()?, pool })
+    /// It keeps rows aside for prediction intervals, and fits to the latest `window` rows of each unit.
+    pub fn new(data: &'a Table, window: Option<usize>, context: &'a Context<'a>) -> Result<Self> {
+        Self::using(data, Usage { window, calibrates: true }, context)
     }
 
-    fn inputs(&self, subset: &Subset) -> Result<Vec<Input>> {
-        subset.inputs(self.data.schema()).map_err(anyhow::Error::msg)
+    pub(super) fn using(data: &'a Table, usage: Usage, context: &'a Context<'a>) -> Result<Self> {
+        let pool = Pool::of(data, usage)?;
+        Ok(Self { data, context, usage, whole: pool.whole()?, pool })
+    }
+
+    fn inputs(&self, spec: &ModelSpec, subset: &Subset) -> Result<Vec<Input>> {
+        Ok(spec.learner().inputs(subset.inputs(self.data.schema()).map_err(anyhow::Error::msg)?))
     }
 
     fn gather<'b>(&'b self, inputs: &'b [Input], folds: &'b Folds) -> Result<Problem<'b>> {
         Problem::gather(self.data, inputs, folds, self.context)
     }
 
+    fn ensure_memory_for(&self, spec: &ModelSpec, rows: usize) -> Result<()> {
+        self.context.ensure_memory(spec.learner().memory(rows as u64), format_args!("`{}` on {rows} rows", spec.name()))
+    }
+
     /// Fails if `spec` could not be fitted to all the training rows.
     pub fn ensure_memory(&self, spec: &ModelSpec) -> Result<()> {
-        let rows = self.whole.training_rows;
-        self.context.ensure_memory(spec.learner().memory(rows as u64), format_args!("`{}` on {rows} rows", spec.name()))
+        self.ensure_memory_for(spec, self.whole.training_rows)
     }
 
     /// The result of a stage of the search. `fit` gets the rows to search on, and whether they are a sample.
@@ -49,7 +62,7 @@ impl<'a> Fitter<'a> {
         inputs: &[Input],
         fit: impl FnOnce(&Problem, bool) -> Result<Trained>,
     ) -> Result<Arc<Trained>> {
-        self.context.shared(format!("{stage} {} {spec:?} {inputs:?}", self.data.id()), || {
+        self.context.shared(format!("{stage} {} {:?} {spec:?} {inputs:?}", self.data.id(), self.usage), || {
             let sample = spec.learner().search_rows().map(|rows| self.pool.sample(rows)).transpose()?.flatten();
             fit(&self.gather(inputs, sample.as_ref().unwrap_or(&self.whole))?, sample.is_some())
         })
@@ -57,34 +70,60 @@ impl<'a> Fitter<'a> {
 
     /// A quick fit, for comparing subsets.
     pub fn screen(&self, spec: &ModelSpec, subset: &Subset) -> Result<Trained> {
-        let inputs = spec.learner().inputs(self.inputs(subset)?);
+        let inputs = self.inputs(spec, subset)?;
         self.once("screen", spec, &inputs, |sample, _| spec.learner().screen(sample, self.context))
             .map(Arc::unwrap_or_clone)
     }
 
-    /// The best model that the whole search finds.
-    pub fn fit(&self, spec: &ModelSpec, subset: &Subset, selector: &str) -> Result<Model> {
-        let began = self.context.busy_seconds();
-        let (inputs, screened) = (spec.learner().inputs(self.inputs(subset)?), self.screen(spec, subset)?);
-        let finished = self.once("finish", spec, &inputs, |sample, is_sample| {
+    fn finish(&self, spec: &ModelSpec, subset: &Subset) -> Result<Arc<Trained>> {
+        let (inputs, screened) = (self.inputs(spec, subset)?, self.screen(spec, subset)?);
+        self.once("finish", spec, &inputs, |sample, is_sample| {
             let whole = is_sample.then(|| self.gather(&inputs, &self.whole)).transpose()?;
             spec.learner().finish(&screened, sample, whole.as_ref(), self.context)
-        })?;
-        let (Trained { fit, description, .. }, seconds) =
-            (Arc::unwrap_or_clone(finished), Some(self.context.busy_seconds() - began));
-        Ok(Model { name: spec.name().into(), selector: selector.into(), description, inputs, fit, seconds })
+        })
+    }
+
+    /// The best model that the whole search finds, with an interval at `level` if one can be had.
+    pub fn fit(&self, spec: &ModelSpec, subset: &Subset, selector: &str, level: Option<f64>) -> Result<Model> {
+        let began = self.context.busy_seconds();
+        let Trained { fit, description, score, .. } = Arc::unwrap_or_clone(self.finish(spec, subset)?);
+        let mut model = Model::new(spec.name(), selector, description, self.inputs(spec, subset)?, fit);
+        if let Some(level) = level.filter(|&level| self.calibration_rows(level).is_some()) {
+            model.interval = self.calibrate(&model, score.error(), level)?;
+        }
+        Ok(Model { seconds: Some(self.context.busy_seconds() - began), ..model })
+    }
+
+    /// How many rows calibrate an interval, if they are enough for `level`.
+    pub fn calibration_rows(&self, level: f64) -> Option<usize> {
+        Some(self.pool.calibration_rows()).filter(|&rows| Interval::rank(level, rows).is_some())
+    }
+
+    fn calibrate(&self, model: &Model, chosen_error: f64, level: f64) -> Result<Option<Interval>> {
+        let folds = self.pool.for_calibration();
+        let Problem { x, y, is_label, .. } = self.gather(&model.inputs, &folds)?;
+        let predicted = model.fit.predict(&x.iter().map(Vec::as_slice).collect::<Vec<_>>(), y.len())?.best_guesses();
+        let [training, calibration] = [0..folds.training_rows, folds.training_rows..y.len()]
+            .map(|rows| Outcomes { predicted: &predicted[rows.clone()], actual: &y[rows] });
+        Ok(Interval::calibrate(level, &training, &calibration, chosen_error, is_label))
+    }
+
+    /// `model`, which [`Fitter::fit`] gave, fitted with the same settings to the rows of every split, and their number.
+    pub fn refit(&self, spec: &ModelSpec, subset: &Subset, model: &Model) -> Result<(Model, usize)> {
+        let folds = Folds::of_every_split(self.data, self.usage.window)?;
+        self.ensure_memory_for(spec, folds.training_rows)?;
+        let all = self.gather(&model.inputs, &folds)?;
+        let fit = spec.learner().refit(&*self.finish(spec, subset)?, &all, self.context)?;
+        let inputs: Vec<&[f64]> = all.x.iter().map(Vec::as_slice).collect();
+        // No later node predicts with it, so only this can find that it overflows.
+        ensure!(fit.predict(&inputs, all.y.len())?.is_finite(), "the data has values too large to fit again");
+        Ok((Model { fit, refitted: true, ..model.clone() }, folds.training_rows))
     }
 
     /// What can be had with no sensor: `mean` or `majority` and, where the target has lags, `last_value` and `lags_only`.
     pub fn baselines(&self, spec: &ModelSpec) -> Result<Vec<Model>> {
-        let naive = |name: &str, description: &str, inputs, fit| Model {
-            name: name.into(),
-            selector: NO_SENSORS.into(),
-            description: description.into(),
-            inputs,
-            fit,
-            seconds: None,
-        };
+        let naive =
+            |name, description: &str, inputs, fit| Model::new(name, NO_SENSORS, description.into(), inputs, fit);
         let (problem, training) = (self.gather(&[], &self.whole)?, 0..self.whole.training_rows);
         let mut models = vec![if problem.classes > 0 {
             naive(
@@ -97,23 +136,24 @@ impl<'a> Fitter<'a> {
             let mean = Linear { intercept: Moments::of(&problem.y[training]).mean, terms: Vec::new() };
             naive("mean", "the mean of the training rows", Vec::new(), Fit::Linear(mean))
         }];
-        let lags = self.inputs(&Subset::default())?;
+        let lags = self.inputs(spec, &Subset::default())?;
         if let Some(last) = lags.iter().find(|input| input.kind == InputKind::LastValue) {
             let fit =
                 if problem.classes > 0 { Fit::SameClass(problem.classes) } else { Fit::Linear(Linear::copying(0)) };
             models.push(naive("last_value", "the target's latest reading", vec![last.clone()], fit));
         }
         if lags.iter().any(|input| input.kind.is_of_target()) {
-            models.push(Model { name: "lags_only".into(), ..self.fit(spec, &Subset::default(), NO_SENSORS)? });
+            models.push(Model { name: "lags_only".into(), ..self.fit(spec, &Subset::default(), NO_SENSORS, None)? });
         }
         Ok(models)
     }
 
-    /// Saves `models` as the node's learned state, and wraps them for its output.
-    pub fn publish(&self, models: Vec<Model>) -> Result<sensift_runtime::Value> {
+    /// Saves the models `to_serve` as the node's learned state, and wraps those `to_score` for its output. They differ
+    /// only after a refit.
+    pub fn publish(&self, to_score: Vec<Model>, to_serve: &[Model]) -> Result<sensift_runtime::Value> {
         let target = self.data.schema().target().map_err(anyhow::Error::msg)?;
         let with = |models| Models { target: target.name.clone(), classes: target.classes.clone(), models };
-        self.context.save(&with(models.iter().map(Model::timeless).collect()))?;
-        sensift_runtime::Value::model(&with(models))
+        self.context.save(&with(to_serve.iter().map(Model::timeless).collect()))?;
+        sensift_runtime::Value::model(&with(to_score))
     }
 }

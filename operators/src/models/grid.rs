@@ -12,11 +12,20 @@ use super::{Learner, Trained};
 
 pub const MOST_GRID_POINTS: usize = 256;
 
-pub trait Grid: Sync {
+/// The kind of target that a model can be fitted to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Predicts {
+    Quantities,
+    Classes,
+    Either,
+}
+
+pub trait Grid: Send + Sync {
     type Point: Sync;
-    const CLASSIFIES: bool;
     /// How many training rows are enough to choose a point by, if a long table would be slow.
     const SEARCH_ROWS: Option<usize> = None;
+
+    fn predicts(&self) -> Predicts;
 
     fn check(&self, mistakes: &mut Mistakes);
 
@@ -62,7 +71,7 @@ impl<G: Grid> Learner for G {
             mistakes.add("model", format!("a grid may have at most {MOST_GRID_POINTS} points"));
         }
         match target {
-            Some(Column { name, classes, .. }) if !G::CLASSIFIES && !classes.is_empty() => {
+            Some(Column { name, classes, .. }) if self.predicts() == Predicts::Quantities && !classes.is_empty() => {
                 mistakes.add("model", format!("it predicts a quantity, but `{name}` has classes"))
             }
             _ => {}
@@ -79,14 +88,14 @@ impl<G: Grid> Learner for G {
 
     fn screen(&self, problem: &Problem, context: &Context) -> Result<Trained> {
         anyhow::ensure!(
-            G::CLASSIFIES == (problem.classes > 0),
+            self.predicts() != Predicts::Classes || problem.classes > 0,
             "the model classifies, but the target is a quantity; cut it with `label`, or read it with `task: classify`"
         );
         let mut points = self.points();
         let mut tried = context.map(&points, |(point, _)| {
             let folds = context.map(&problem.folds.folds, |fold| {
                 let (fit, held_out) = (fit_point(self, point, problem, &fold.train, context)?, problem.held_out(fold));
-                Ok((held_out.judge(&fit.predict(&held_out.inputs(), held_out.len())), fit))
+                Ok((held_out.judge(&fit.predict(&held_out.inputs(), held_out.len())?), fit))
             })?;
             let (scores, mut fits): (Vec<Score>, Vec<Fit>) = folds.into_iter().unzip();
             Ok((scores.into_iter().collect::<Score>(), fits.swap_remove(fits.len() - 1)))
@@ -98,10 +107,11 @@ impl<G: Grid> Learner for G {
 
     fn finish(&self, screened: &Trained, _: &Problem, whole: Option<&Problem>, context: &Context) -> Result<Trained> {
         let Some(whole) = whole else { return Ok(screened.clone()) };
-        let rows: Vec<usize> = (0..whole.folds.training_rows).collect();
-        Ok(Trained {
-            fit: fit_point(self, &self.points()[screened.choice].0, whole, &rows, context)?,
-            ..screened.clone()
-        })
+        Ok(Trained { fit: self.refit(screened, whole, context)?, ..screened.clone() })
+    }
+
+    fn refit(&self, finished: &Trained, all: &Problem, context: &Context) -> Result<Fit> {
+        let rows: Vec<usize> = (0..all.folds.training_rows).collect();
+        fit_point(self, &self.points()[finished.choice].0, all, &rows, context)
     }
 }

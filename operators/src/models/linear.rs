@@ -11,7 +11,7 @@ use sensift_kernels::moments::Moments;
 use sensift_runtime::{Context, Mistakes, OneOrMany};
 use serde::{Deserialize, Serialize};
 
-use super::grid::{Grid, Scaler};
+use super::grid::{Grid, Predicts, Scaler};
 use super::predictor::Fit;
 use super::problem::{Problem, pick};
 
@@ -45,7 +45,10 @@ pub struct LeastSquares {}
 
 impl Grid for LeastSquares {
     type Point = ();
-    const CLASSIFIES: bool = false;
+
+    fn predicts(&self) -> Predicts {
+        Predicts::Quantities
+    }
 
     fn check(&self, _: &mut Mistakes) {}
 
@@ -73,7 +76,10 @@ impl Default for Ridge {
 
 impl Grid for Ridge {
     type Point = f64;
-    const CLASSIFIES: bool = false;
+
+    fn predicts(&self) -> Predicts {
+        Predicts::Quantities
+    }
 
     fn check(&self, mistakes: &mut Mistakes) {
         mistakes.all_within("alpha", &self.alpha, 0.0..=1e12);
@@ -105,8 +111,11 @@ impl Default for ElasticNet {
 
 impl Grid for ElasticNet {
     type Point = (f64, f64);
-    const CLASSIFIES: bool = false;
     const SEARCH_ROWS: Option<usize> = Some(8000);
+
+    fn predicts(&self) -> Predicts {
+        Predicts::Quantities
+    }
 
     fn check(&self, mistakes: &mut Mistakes) {
         mistakes.all_within("alpha", &self.alpha, 1e-12..=1e12);
@@ -146,8 +155,11 @@ impl Default for Logistic {
 
 impl Grid for Logistic {
     type Point = f64;
-    const CLASSIFIES: bool = true;
     const SEARCH_ROWS: Option<usize> = Some(4000);
+
+    fn predicts(&self) -> Predicts {
+        Predicts::Classes
+    }
 
     fn check(&self, mistakes: &mut Mistakes) {
         mistakes.all_within("c", &self.c, 1e-9..=1e9);

@@ -7,15 +7,22 @@ mod fitter;
 mod folds;
 mod grid;
 mod inputs;
+mod interval;
 mod linear;
+mod plugged;
 mod predictor;
 mod problem;
+mod python;
 mod spec;
 
 pub use explained::{Explained, Matrix};
-pub use fitter::Fitter;
-pub use inputs::{Subset, scored_rows};
-pub use predictor::{Model, Models};
+pub use fitter::{DEFAULT_LEVEL, Fitter};
+pub use folds::check_window;
+pub use grid::Predicts;
+pub use inputs::{Input, InputKind, Subset, scored_rows};
+pub use interval::Interval;
+pub use plugged::{Estimator, Examples, register_model};
+pub use predictor::{Fit, Model, Models};
 pub use problem::{Score, pick};
 pub use spec::ModelSpec;
 
@@ -23,8 +30,6 @@ use anyhow::Result;
 use sensift_runtime::{Context, Mistakes};
 use sensift_schemas::Column;
 
-use inputs::Input;
-use predictor::Fit;
 use problem::Problem;
 
 /// A model that was fitted to the training rows, and how it did on rows held out from them.
@@ -39,7 +44,7 @@ pub struct Trained {
 }
 
 /// A family of models with its grid. Most subsets are only screened, so the search comes in two stages.
-trait Learner: Sync {
+trait Learner: Send + Sync {
     /// Reports what is wrong with its settings, or with using it on `target`.
     fn check(&self, target: Option<&Column>, mistakes: &mut Mistakes);
 
@@ -67,4 +72,7 @@ trait Learner: Sync {
         whole: Option<&Problem>,
         context: &Context,
     ) -> Result<Trained>;
+
+    /// What the search settled on, fitted to `all` rows with none held out.
+    fn refit(&self, finished: &Trained, all: &Problem, context: &Context) -> Result<Fit>;
 }

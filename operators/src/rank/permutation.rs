@@ -38,11 +38,11 @@ impl Permutation {
         let (probe, loss) = (explained.probe(x), |predicted: Outputs| Moments::of(&predicted.losses(y)).mean);
         let orders: Vec<Vec<usize>> =
             (0..self.repeats as u64).map(|repeat| shuffled((0..y.len()).collect(), context.seed(), repeat)).collect();
-        let before = loss(probe.unchanged());
+        let before = loss(probe.unchanged()?);
         context.map(groups, |group| {
             let shuffles = orders.iter().map(|order| group.iter().map(|&input| pick(&x[input], order)).collect());
-            let rises =
-                Moments::of(&probe.vary(group, shuffles).map(|predicted| loss(predicted) - before).collect::<Vec<_>>());
+            let rises = probe.vary(group, shuffles).map(|predicted| Ok(loss(predicted?) - before));
+            let rises = Moments::of(&rises.collect::<Result<Vec<_>>>()?);
             Ok(Ranking {
                 weight: rises.mean.max(0.0),
                 strength: Some(rises.mean),

@@ -65,10 +65,10 @@ impl Sobol {
             matrix
         });
         let probes = context.map(&designs, |design| Ok(explained.probe(design)))?;
-        let outputs = Designs::new(probes[0].unchanged().lists().to_vec(), probes[1].unchanged().lists());
+        let outputs = Designs::new(probes[0].unchanged()?.lists().to_vec(), probes[1].unchanged()?.lists());
         context.map(groups.iter().zip(draws), |(group, [_, from_b])| {
-            let mixed: Vec<Vec<f64>> =
-                probes[0].vary(group, [from_b].into_iter()).flat_map(|outputs| outputs.lists().to_vec()).collect();
+            let mixed: Vec<_> = probes[0].vary(group, [from_b].into_iter()).collect::<Result<_>>()?;
+            let mixed: Vec<Vec<f64>> = mixed.iter().flat_map(|outputs| outputs.lists().to_vec()).collect();
             let Interval { value, low, high } = outputs.total_effect(&mixed, context.seed());
             Ok(Ranking { weight: value, low: Some(low), high: Some(high), ..Ranking::default() })
         })

@@ -65,7 +65,7 @@ pub(super) fn check(pipeline: &Pipeline, registry: &Registry) -> Result<Plan, Ve
     }
     let outputs = checker.outputs(&document["outputs"], &wiring);
     let order = checker.order(&drafts);
-    checker.check_columns(&drafts, &order);
+    checker.check_columns(&mut drafts, &order);
     if !checker.findings.problems.is_empty() {
         return Err(checker.findings.problems);
     }
@@ -83,7 +83,7 @@ impl Plan {
         order.iter().enumerate().for_each(|(position, &node)| positions[node] = position);
         let mut drafts: Vec<_> = positions.iter().zip(drafts).collect();
         drafts.sort_by_key(|(position, _)| **position);
-        let node = |(_, Draft { name, copy, axes, entry, options, operator, inputs, .. })| {
+        let node = |(_, Draft { name, copy, axes, entry, options, operator, inputs, programs, .. })| {
             let labels: Vec<String> =
                 axes.iter().map(|(axis, value)| format!("{axis}={}", axes::label(value))).collect();
             let shown = if axes.is_empty() { name.to_owned() } else { format!("{name}[{}]", labels.join(", ")) };
@@ -95,6 +95,7 @@ impl Plan {
                 entry: *entry?,
                 options,
                 inputs,
+                programs,
                 operator: operator?,
             })
         };
@@ -144,19 +145,17 @@ impl Checker {
     }
 
     /// Passes columns down from the sources. Nodes in or after a cycle still get their options checked.
-    fn check_columns(&mut self, drafts: &[Draft], order: &[usize]) {
-        let mut schemas: Vec<Option<Schema>> = vec![None; drafts.len()];
-        for node in order
-            .iter()
-            .copied()
-            .chain((0..drafts.len()).filter(|node| order.len() < drafts.len() && !order.contains(node)))
+    fn check_columns(&mut self, drafts: &mut [Draft], order: &[usize]) {
+        let (count, mut schemas) = (drafts.len(), vec![None::<Schema>; drafts.len()]);
+        for node in order.iter().copied().chain((0..count).filter(|node| order.len() < count && !order.contains(node)))
         {
-            let Draft { operator: Some(operator), inputs, place, .. } = &drafts[node] else { continue };
+            let Draft { operator: Some(operator), inputs, place, programs, .. } = &mut drafts[node] else { continue };
             let data =
                 inputs.iter().find(|(port, _)| port.name == Port::DATA.name).and_then(|(_, links)| links.first());
             let mut mistakes = Mistakes::default();
             schemas[node] = operator.check(data.and_then(|link| schemas[link.node].as_ref()), &mut mistakes);
-            for (option, message) in mistakes.0 {
+            *programs = mistakes.programs().to_vec();
+            for (option, message) in mistakes.found {
                 match option {
                     Some(option) => self.findings.at_value(&place.at("with").at(option), message),
                     None => self.findings.at_value(&place.at("from"), message),

@@ -10,7 +10,7 @@ use super::problem::Findings;
 use super::yaml::Place;
 use super::{Link, binding, options};
 use crate::registry::Configured;
-use crate::{Entry, Port, Registry};
+use crate::{Entry, FilePath, Port, Registry};
 
 const KEYS: [&str; 5] = ["op", "from", "with", "for_each", "otherwise"];
 
@@ -25,6 +25,7 @@ pub(super) struct Draft<'a> {
     pub options: Json,
     pub operator: Option<Box<dyn Configured>>,
     pub inputs: Vec<(Port, Vec<Link>)>,
+    pub programs: Vec<String>,
 }
 
 pub(super) struct Drafter<'a> {
@@ -53,6 +54,9 @@ impl<'a> Drafter<'a> {
     fn absolute(&self, path: &Json, written: &Json) -> Option<Json> {
         // A folder called 2024 arrives as a number.
         let path = path.as_str().map(String::from).or(path.as_number().map(ToString::to_string))?;
+        if path.starts_with("s3://") {
+            return Some(path.into());
+        }
         let path = if self.params.begins_with_setting(written) { path.into() } else { self.folder.join(path) };
         Some(std::path::absolute(&path).unwrap_or(path).to_string_lossy().into())
     }
@@ -78,6 +82,12 @@ impl<'a> Drafter<'a> {
         if let Some((entry, Json::Object(options))) = entry.zip(fields.get_mut("with")) {
             // An empty value asks for the default, so that a param can be left unset.
             options.retain(|_, value| !value.is_null());
+            // A default path starts from the pipeline's folder too.
+            for (option, schema) in entry.options_schema()["properties"].as_object().into_iter().flatten() {
+                if schema["format"] == FilePath::FORMAT && schema["default"].is_string() {
+                    options.entry(option).or_insert_with(|| schema["default"].clone());
+                }
+            }
             let is_path = |option: &str, value: &Json| {
                 entry.is_path(option) && !value.as_str().is_some_and(|text| text.starts_with(AXIS_MARK))
             };
@@ -113,7 +123,7 @@ impl<'a> Drafter<'a> {
             .and_then(|entry| options::configure(entry, options.clone(), &place.at("with"), findings));
         let (from, mut options) = (fields.remove("from").unwrap_or_default(), Json::Object(options));
         options.sort_all_objects();
-        Draft { name, copy, axes, place, from, entry, options, operator, inputs: Vec::new() }
+        Draft { name, copy, axes, place, from, entry, options, operator, inputs: Vec::new(), programs: Vec::new() }
     }
 
     /// The node as the run folder keeps it: with everything but its axes filled in.

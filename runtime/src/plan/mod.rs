@@ -51,6 +51,8 @@ pub struct Node {
     pub(crate) options: Json,
     /// Several links to one port are stacked into one table.
     pub inputs: Vec<(Port, Vec<Link>)>,
+    /// The programs that it starts, in words.
+    pub programs: Vec<String>,
     pub(crate) operator: Box<dyn Configured>,
 }
 
@@ -85,6 +87,16 @@ impl Plan {
             .chain(self.output_links())
             .for_each(|link| wanted[link.node].push(self.port(link).name));
         wanted
+    }
+
+    /// For each node, whether the plan and its files decide its outputs. What another program does is unknown, since it may
+    /// read any script, library or file.
+    pub fn is_repeatable(&self) -> Vec<bool> {
+        let mut repeatable: Vec<bool> = Vec::new();
+        for node in &self.nodes {
+            repeatable.push(node.programs.is_empty() && node.links().all(|link| repeatable[link.node]));
+        }
+        repeatable
     }
 
     pub(crate) fn seed_of(&self, node: &Node) -> u64 {

@@ -25,6 +25,8 @@ pub enum Mark {
     Rings,
     /// Evenly spaced, rising from 0.
     Columns,
+    /// The outline of an area, which is tinted.
+    Band,
 }
 
 pub struct Series {
@@ -62,6 +64,7 @@ impl Series {
             path += if stretch.len() == 1 { "h1" } else { "" };
         }
         html! {
+            @if self.mark == Mark::Band { path d=(path) fill=(self.colour) fill-opacity="0.22" {} }
             @if matches!(self.mark, Mark::Line | Mark::Dashes | Mark::DottedLine) {
                 path d=(path) fill="none" stroke=(self.colour) stroke-linejoin="round"
                     stroke-width=(if pixels.len() > 500 { 0.9 } else { 1.6 })
@@ -116,6 +119,7 @@ impl Plot {
             let y = top - LEGEND_LINE / 2.0 + 1.0;
             let key = match series.mark {
                 Mark::Line | Mark::Dashes => vec![(x, y), (x + 22.0, y)],
+                Mark::Band => vec![(x, y - 5.0), (x + 22.0, y - 5.0), (x + 22.0, y + 5.0), (x, y + 5.0)],
                 _ => vec![(x + 13.0, y)],
             };
             markup.0 += &html! { (series.strokes(&key, y + 6.0)) (label(&series.name, (x + LEGEND_KEY, y), Anchor::Start, room)) }.0;

@@ -13,7 +13,7 @@ use crate::summary::{Answer, Entrant, Verdict, figure, notes, nothing_stands_out
 const MOST_NAMED: usize = 24;
 const LEADERS: usize = 5;
 /// A note with one of these words changes what the answer means, so it stands beside it.
-const CAVEATS: [&str; 2] = ["simulated", "needs the live target"];
+const CAVEATS: [&str; 3] = ["simulated", "needs the live target", "fitted again"];
 
 pub fn error_bar(entrant: &Entrant) -> Bar {
     let interval = entrant.interval.map(|(low, high)| format!(" ({} to {})", figure(low), figure(high)));
@@ -48,6 +48,7 @@ fn verdict(answer: &Answer, run: &Run) -> Markup {
         @if let Some((error, others)) = answer.error_in_words() {
             p { (error) @if !others.is_empty() { ": " (others.join("; ")) } "." }
         }
+        @if let Some((sentence, is_warning)) = answer.coverage_in_words() { p.caveat[is_warning] { (sentence) } }
         @if answer.verdict == Verdict::Untested { p.caveat { "No baseline was scored, so this run does not show that they beat a naive guess." } }
         @if run.answers.len() > 1 && answer.selector != ALL_SENSORS {
             p.aside { "That is the choice of " (answer.selector) ", the first of " (run.answers.len()) " selectors in the pipeline." }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use sensift_kernels::moments::Moments;
-use sensift_schemas::predictions::{ACTUAL, KIND, PREDICTED};
+use sensift_schemas::predictions::{ACTUAL, KIND, LOWER, PREDICTED, UPPER};
 
 use crate::report::chart::{Axis, BLUE, Drawing, INK, Mark, ORANGE, Plot, RED, Series, Spacing};
 use crate::report::page::Page;
@@ -26,6 +26,8 @@ struct Fit<'a> {
     actual: Vec<f64>,
     predicted: Vec<f64>,
     residuals: Vec<f64>,
+    /// The lower and upper ends of the prediction intervals.
+    bounds: Option<[Vec<f64>; 2]>,
 }
 
 /// The two lines of every chart of a target and its prediction.
@@ -78,11 +80,24 @@ impl Fit<'_> {
         )
     }
 
+    /// The prediction intervals of `rows`, with an outline for each stretch between gaps.
+    fn band(&self, rows: Range<usize>) -> Option<Series> {
+        let [lower, upper] = self.bounds.as_ref()?.each_ref().map(|ends| self.trace(ends, rows.clone()));
+        let is_break = |point: &(f64, f64)| point.0.is_nan();
+        let outline = |(lower, upper): (&[(f64, f64)], &[(f64, f64)])| {
+            lower.iter().chain(upper.iter().rev()).copied().chain([(f64::NAN, f64::NAN)]).collect::<Vec<_>>()
+        };
+        let outlines = lower.split(is_break).zip(upper.split(is_break)).flat_map(outline);
+        Some(Series::new("prediction interval", Mark::Band, ORANGE, outlines))
+    }
+
     fn over_time(&self, page: &mut Page) {
         let rows = self.actual.len();
         let plot = |rows: Range<usize>| {
-            let series =
-                actual_and_predicted(self.trace(&self.actual, rows.clone()), self.trace(&self.predicted, rows));
+            // Over many rows, the lines would hide the band.
+            let band = (rows.len() <= 2 * BUCKETS).then(|| self.band(rows.clone())).flatten();
+            let lines = actual_and_predicted(self.trace(&self.actual, rows.clone()), self.trace(&self.predicted, rows));
+            let series = band.into_iter().chain(lines).collect();
             Plot::new(self.axis(), Spacing::Linear.axis(self.target()), series)
         };
         let mut panels = vec![plot(0..rows).draw(1, 220.0)];
@@ -155,7 +170,8 @@ pub fn write(run: &Run, page: &mut Page) -> Result<()> {
     for scored in Scored::all(run).iter().filter(|scored| scored.classes().is_empty()) {
         let (actual, predicted) = (scored.values(ACTUAL)?, scored.values(PREDICTED)?);
         let residuals = predicted.iter().zip(&actual).map(|(predicted, actual)| predicted - actual).collect();
-        let fit = Fit { run, scored, actual, predicted, residuals };
+        let bounds = Some([scored.values(LOWER)?, scored.values(UPPER)?]).filter(|[lower, _]| !lower[0].is_nan());
+        let fit = Fit { run, scored, actual, predicted, residuals, bounds };
         if fit.has_course() {
             fit.over_time(page);
         }

@@ -69,6 +69,10 @@ struct Candidate {
     rate: f64,
 }
 
+fn rounds_of(trained: &Trained) -> usize {
+    if let Fit::Boosted { trees: Some(trees), .. } = &trained.fit { trees.rounds() } else { 0 }
+}
+
 impl Boosting {
     /// The cheapest first: few leaves, at a high rate.
     fn candidates(&self, problem: &Problem) -> Vec<Candidate> {
@@ -117,7 +121,7 @@ impl Boosting {
     /// square root, so it gets enough leaves to hold that within the most rounds.
     fn scaled_up(&self, best: &Trained, sample: &Problem, whole: &Problem) -> Candidate {
         let winner = self.candidates(sample)[best.choice];
-        let rounds = if let Fit::Boosted { trees: Some(trees), .. } = &best.fit { trees.rounds() } else { 0 };
+        let rounds = rounds_of(best);
         let growth = (whole.folds.training_rows as f64 / sample.folds.training_rows as f64).sqrt();
         let needed = (winner.leaves as f64 * (growth * rounds as f64 / self.rounds as f64).max(1.0)) as usize;
         let enough = self.leaves.iter().filter(|&&leaves| leaves >= needed).min();
@@ -176,5 +180,10 @@ impl Learner for Boosting {
         // Trees that found nothing in the sample get one heat to show that they find something in all rows.
         let patience = if has_trees { self.patience } else { self.patience.min(HEAT_ROUNDS) };
         Self { patience, ..self.clone() }.race(whole, |candidate| *candidate == winner, context)
+    }
+
+    /// With as many rounds, since no rows are left to say when to stop.
+    fn refit(&self, finished: &Trained, all: &Problem, context: &Context) -> Result<Fit> {
+        Track::new(self, all, context)?.boost(self.candidates(all)[finished.choice], rounds_of(finished))
     }
 }

@@ -127,6 +127,14 @@ impl<'a> Track<'a> {
         Ok((0..rounds).map(after).collect())
     }
 
+    /// One candidate on the last fold, for exactly `rounds`.
+    pub fn boost(&self, candidate: Candidate, rounds: usize) -> Result<Fit> {
+        let mut lane = self.lane(candidate, self.stages.last().context("there are no folds")?)?;
+        let trees =
+            (rounds > 0).then(|| self.advance(&mut lane, rounds).and_then(|_| lane.trees(0..rounds))).transpose()?;
+        Ok(Fit::Boosted { link: lane.link, trees })
+    }
+
     /// The first of `entrants` that is as good as the best, unless it fails to beat a `rival` by that share of
     /// its loss.
     pub fn race(&self, entrants: &[(usize, Candidate)], rival: Option<(&Trained, f64)>) -> Result<Trained> {

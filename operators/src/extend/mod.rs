@@ -1,0 +1,5 @@
+//! Other programs as steps of a pipeline.
+
+pub mod external;
+pub mod interpreter;
+pub mod program;
