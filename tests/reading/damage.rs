@@ -115,6 +115,22 @@ fn a_damaged_pipeline_is_planned_or_refused_with_a_message() {
 }
 
 #[test]
+fn a_pipeline_pasted_from_a_page_or_typed_with_tabs_runs_the_same() {
+    let clean = "nodes:\n  log:\n    op: read\n    with: { path: a\u{a0}b.csv }\noutputs:\n  log: log\n";
+    for yaml in [
+        format!("```yaml\n{clean}```\n"),
+        clean.replace("  ", "\t"),
+        clean.replace(' ', "\u{a0}"),
+        clean.replace("op: read", "op: Read"),
+    ] {
+        let workspace = Workspace::new();
+        workspace.write("a\u{a0}b.csv", "x\n2\n1\n").run(&yaml).succeeds();
+        assert_eq!(workspace.table("log").numbers("x"), [2.0, 1.0], "{yaml}");
+    }
+    Workspace::new().run(&clean.replace("    op", "\top")).fails(2, &["indent with spaces"]);
+}
+
+#[test]
 fn a_pipeline_too_large_too_deep_or_too_full_of_aliases_is_refused() {
     let aliases = lines(1..30, |level| format!("  a{level}: &a{level} [*a{0}, *a{0}, *a{0}]", level - 1));
     for (yaml, cause) in [

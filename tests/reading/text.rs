@@ -91,6 +91,50 @@ fn a_file_with_no_header_loses_no_row_and_channels_may_be_named_by_numbers() {
 }
 
 #[test]
+fn titles_and_settings_above_a_file_with_no_header_are_skipped() {
+    let two = frame(&[("column_1", &["3.5", "1.5"]), ("column_2", &["2.0", "4.0"])]);
+    for text in [
+        "Plant export\n3.5,2\n1.5,4\n",
+        "Serial;12345\nOperator;Kim\nStart;2024-03-14\n\n3,5;2\n1,5;4\n",
+        "Report for line 3, March 2024\n\n3,5  2\n1,5  4\n",
+        "Device: X200\nRate: 10 Hz\n\n3.5 2\n1.5 4\n",
+        "Export of the plant\n3.5 2\n1.5 4\n",
+    ] {
+        let (table, printed) = convert("log.txt", text, "");
+        assert_eq!(table, two, "{text}");
+        assert!(printed.contains("above the table") && printed.contains("Found no header"), "{printed}");
+    }
+    let text = "Plant export\n3.5 2\n1.5 4\n";
+    for text in [text, "# site north\n3.5 2\n1.5 4\n", "Line 3, March\n\n3.5,2\n1.5,4\n"] {
+        assert!(convert("log.txt", text, "").1.contains("Took the names from line 1; if it is a title"), "{text}");
+    }
+    assert_eq!(convert("log.txt", text, "--header-line 0").0, two);
+    // These are not titles.
+    refuses("Temp\n20,5\n21,3\n", "", 2, &["line 2 has 2 cells, but the header on line 1 has 1"]);
+    assert_eq!(convert("log.csv", "t,400,410\n\n1,0.5,0.6\n2,0.7,0.8\n", "").0.text("410"), ["0.6", "0.8"]);
+    refuses("ERR,2\n\n1,2\n\n4,5\n\n4,5\n", "--header-line 0", 1, &["line 1, column `column_1`"]);
+}
+
+#[test]
+fn a_comma_in_a_title_does_not_make_commas_the_separator() {
+    let text = "Report for line 3, March\n\ntag  flow\nok  6,75\nA7  8,25\n";
+    assert_eq!(convert("log.txt", text, "").0.text("flow"), ["6.75", "8.25"]);
+    let text = "stamp, flow\n2024-01-31 10:00:00,5\n2024-01-31 10:01:00,7\n";
+    assert_eq!(convert("log.txt", text, "").0.text("flow"), ["5.0", "7.0"]);
+}
+
+#[test]
+fn a_spreadsheets_errors_are_missing_and_announced() {
+    let expected = frame(&[("a", &["", "3.0", "1.0"]), ("b", &["1.0", "", "2.0"])]);
+    let (table, printed) = convert("log.csv", "a,b\n#DIV/0!,1\n3,#WERT!\n1,2\n", "");
+    assert_eq!(table, expected);
+    assert!(printed.contains("Spreadsheet errors such as `#DIV/0!` count as missing"), "{printed}");
+    assert!(!convert("log.csv", "#NAME,b\n#N/A,1\n3,2\n", "").1.contains("Spreadsheet"));
+    // A column too narrow to show its number still has one.
+    refuses("a,b\n1,2\n3,####\n5,6\n", "", 1, &["`####` is not a number"]);
+}
+
+#[test]
 fn each_guess_can_be_overridden() {
     let text = "a:b\n9:9\nx:y\nu:v\n'1.500':2\n'3.250':1\n";
     let flags = "--separator : --quote ' --header-line 3 --data-line 5 --decimal comma";

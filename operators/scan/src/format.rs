@@ -33,7 +33,7 @@ pub(crate) struct Opened {
 fn text(source: Source, overrides: &Overrides, line: &'static str) -> Result<Opened> {
     let (table, profiles) = TextTable::open(source, overrides)?;
     let description = format!("{}, with {}", table.describe_dialect(), table.describe_header(line));
-    let notes = table.notes.iter().map(|note| note.replace("line", line)).collect();
+    let notes = table.notes.iter().map(|note| note.replace(" line", &format!(" {line}"))).collect();
     Ok(Opened { contents: Contents::Text(table), profiles, description, line, notes })
 }
 
@@ -59,7 +59,7 @@ fn json(source: &Source, overrides: &Overrides) -> Result<Opened> {
     Ok(Opened { description: description.into(), notes, ..text(source, &overrides, line)? })
 }
 
-fn stored(path: &Path, container: Container) -> Result<Opened> {
+pub(crate) fn stored(path: &Path, container: Container) -> Result<Opened> {
     Ok(Opened {
         contents: Contents::Stored(contained(|| StoredTable::open(path, container))?),
         profiles: Vec::new(),

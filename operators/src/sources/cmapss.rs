@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use arrow::array::AsArray;
 use arrow::datatypes::Float64Type;
 use schemars::JsonSchema;
@@ -46,33 +46,22 @@ enum Set {
 
 /// A table of `width` columns of numbers, by column.
 fn read_numbers(path: &Path, width: usize) -> Result<Vec<Vec<f64>>> {
+    let layout = Overrides { separator: Some(b' '), header_line: Some(0), data_line: Some(1), ..Overrides::default() };
+    let file = DataFile::open(path, &layout)?;
+    let is_text = path.extension().is_some_and(|extension| extension == "txt");
+    let found = file.fields.len();
+    ensure!(found == width || (found > width && !is_text), "{} has {found} columns, not {width}", path.display());
+    let fields: Vec<_> = file.fields[..width].iter().map(|field| Request::new(&field.name, Kind::Number)).collect();
     let mut columns = vec![Vec::new(); width];
-    if path.extension().is_some_and(|extension| extension == "parquet") {
-        let file = DataFile::open(path, &Overrides::default())?;
-        ensure!(file.fields.len() >= width, "{} has {} columns, not {width}", path.display(), file.fields.len());
-        let fields: Vec<Request> =
-            file.fields[..width].iter().map(|field| Request::new(&field.name, Kind::Number)).collect();
-        for chunk in file.scan(&fields, ChunkSize { bytes: 1 << 20, rows: 1 << 16 })? {
-            let arrays = file.decode(&chunk?, &fields)?.columns;
-            columns
-                .iter_mut()
-                .zip(arrays)
-                .for_each(|(column, array)| column.extend(array.as_primitive::<Float64Type>().values()));
+    for chunk in file.scan(&fields, ChunkSize { bytes: 1 << 20, rows: 1 << 16 })? {
+        let decoded = file.decode(&chunk?, &fields)?;
+        // A benchmark's file that is not whole would give scores that cannot be compared.
+        if let Some(note) = decoded.note {
+            bail!("{} is not as NASA published it. {note}", path.display());
         }
-        return Ok(columns);
-    }
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-        let mut cells = line.split_ascii_whitespace();
-        for (column, position) in columns.iter_mut().zip(1..) {
-            let value = cells.next().and_then(|cell| cell.parse::<f64>().ok()).filter(|value| !value.is_infinite());
-            column.push(
-                value.with_context(|| {
-                    format!("{}, line {number}, column {position}: expected a number", path.display())
-                })?,
-            );
+        for (column, array) in columns.iter_mut().zip(decoded.columns) {
+            column.extend(array.as_primitive::<Float64Type>().values());
         }
-        ensure!(cells.next().is_none(), "{}, line {number}: expected only {width} numbers", path.display());
     }
     Ok(columns)
 }

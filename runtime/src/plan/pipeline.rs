@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value as Json;
 
-use super::{Plan, Problems, checker, params};
+use super::{Plan, Problems, checker, params, yaml};
 use crate::Registry;
 
 const MOST_BYTES: u64 = 4 << 20;
@@ -29,7 +29,7 @@ pub(super) fn to_yaml(mut document: Json) -> Result<String> {
 impl Pipeline {
     /// Paths in `text` start from the folder of `file`.
     pub fn from_text(file: impl Into<PathBuf>, text: &str) -> Self {
-        Self { file: file.into(), text: text.trim_start_matches('\u{feff}').to_owned(), settings: Vec::new() }
+        Self { file: file.into(), text: text.to_owned(), settings: Vec::new() }
     }
 
     pub fn open(file: &Path) -> Result<Self> {
@@ -39,7 +39,8 @@ impl Pipeline {
             opened.take(MOST_BYTES).read_to_string(&mut text)?;
             Ok(text)
         };
-        Ok(Self::from_text(file, &read().with_context(|| format!("cannot read the pipeline {}", file.display()))?))
+        let text = read().with_context(|| format!("cannot read the pipeline {}", file.display()))?;
+        Ok(Self::from_text(file, &yaml::tidied(&text)))
     }
 
     /// A pipeline that a program put together. Its text is literal, and its paths start from the current folder.

@@ -39,12 +39,41 @@ impl Spans {
     }
 }
 
+fn indentation(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// Undoes what web pages, chats and editors do to a file, and keeps the numbers of its lines.
+pub(super) fn tidied(text: &str) -> String {
+    // A no-break space is layout only beside punctuation or another space. Within a name or a path it stays.
+    let mut plain = String::with_capacity(text.len());
+    let mut letters = text.trim_start_matches('\u{feff}').chars().peekable();
+    while let Some(letter) = letters.next() {
+        let is_layout = letter == '\u{a0}'
+            && (plain.chars().next_back().is_none_or(|before| " \t\r\n:,-[{".contains(before))
+                || letters.peek().is_none_or(|after| " \u{a0}\r\n#]}".contains(*after)));
+        plain.push(if is_layout { ' ' } else { letter });
+    }
+    // Beside lines that spaces indent, a tab's width would be a guess.
+    let has_spaces = plain.lines().any(|line| line.starts_with(' ') && !line.trim().is_empty());
+    let tidy = |line: &str| match line.strip_prefix("```") {
+        Some(_) => format!("# {line}"),
+        None if has_spaces => line.to_owned(),
+        None => line.replacen('\t', "  ", indentation(line).matches('\t').count()),
+    };
+    plain.split_inclusive('\n').map(tidy).collect()
+}
+
 pub(super) fn parse(text: &str) -> Result<(Json, Spans), Problem> {
     // Without strict booleans, a column named `y` or `no` would turn into one.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    let tree: Spanned<Tree> = serde_saphyr::from_str_with_options(text, options).map_err(|error| Problem {
-        message: error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
-        span: error.location().map(|location| bytes(&location, text)),
+    let tree: Spanned<Tree> = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let has_tabs = text.lines().any(|line| indentation(line).contains('\t'));
+        let advice = if has_tabs { "; some lines start with a tab, so indent with spaces throughout" } else { "" };
+        Problem {
+            message: error.render_with_formatter(&serde_saphyr::UserMessageFormatter) + advice,
+            span: error.location().map(|location| bytes(&location, text)),
+        }
     })?;
     let mut spans = Spans::default();
     Ok((flatten(tree, Place::default(), text, &mut spans), spans))

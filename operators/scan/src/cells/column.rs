@@ -48,6 +48,8 @@ pub(crate) struct Builder<'a> {
     field: &'a Field,
     missing: Cow<'a, Missing>,
     values: Values,
+    /// Whether a spreadsheet's error was read as a missing value.
+    pub has_failed_formula: bool,
 }
 
 /// A cell as text, or none if it is not UTF-8.
@@ -63,7 +65,7 @@ impl<'a> Builder<'a> {
             Kind::Date | Kind::Timestamp => Values::Times(TimestampMicrosecondBuilder::with_capacity(rows)),
             Kind::Text => Values::Text(StringBuilder::with_capacity(rows, 0)),
         };
-        Self { request, field, missing: request.missing(missing), values }
+        Self { request, field, missing: request.missing(missing), values, has_failed_formula: false }
     }
 
     /// Whether a row is of no use without this cell.
@@ -88,6 +90,7 @@ impl<'a> Builder<'a> {
     }
 
     fn push_other(&mut self, cell: &[u8]) -> Option<()> {
+        self.has_failed_formula |= !self.holds_text() && self.missing.is_failed_formula(cell);
         let or_missing = |value: Option<f64>| value.or_else(|| self.missing.is_word(cell).then_some(f64::NAN));
         match &mut self.values {
             Values::Numbers(values) => values.push(or_missing(boolean(cell).map(f64::from))?),

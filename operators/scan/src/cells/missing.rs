@@ -33,6 +33,21 @@ const USUAL_WORDS: [&str; 30] = [
     "-1.#ind",
 ];
 
+/// How Excel saves a formula that has no result: in English, then where German, French or Spanish differ.
+const SPREADSHEET_ERRORS: &str = "#N/A #NA #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #SPILL! #CALC! \
+    #NV #WERT! #BEZUG! #ZAHL! #VALEUR! #NOMBRE! #NOM? #N/D #¡DIV/0! #¡VALOR! #¡REF! #¡NUM!";
+
+/// What follows a spreadsheet's error at the start of `text`, if one stands there.
+pub(crate) fn after_spreadsheet_error(text: &[u8]) -> Option<&[u8]> {
+    text.starts_with(b"#").then_some(())?;
+    let mut rests = SPREADSHEET_ERRORS.split(' ').filter_map(|error| text.strip_prefix(error.as_bytes()));
+    rests.find(|rest| !rest.first().is_some_and(u8::is_ascii_alphanumeric))
+}
+
+fn is_spreadsheet_error(cell: &[u8]) -> bool {
+    after_spreadsheet_error(cell).is_some_and(<[u8]>::is_empty)
+}
+
 /// What stands for a missing value, besides the usual words.
 #[derive(Clone, Debug, Default)]
 pub struct Missing {
@@ -51,8 +66,18 @@ impl Missing {
         self.words.iter().any(|word| word.as_bytes() == cell)
     }
 
-    pub(crate) fn is_word(&self, cell: &[u8]) -> bool {
+    /// Whether someone meant the cell as missing.
+    fn is_meant(&self, cell: &[u8]) -> bool {
         USUAL_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(cell)) || self.is_listed(cell)
+    }
+
+    pub(crate) fn is_word(&self, cell: &[u8]) -> bool {
+        self.is_meant(cell) || is_spreadsheet_error(cell)
+    }
+
+    /// Whether the cell is missing only because a formula failed.
+    pub(crate) fn is_failed_formula(&self, cell: &[u8]) -> bool {
+        is_spreadsheet_error(cell) && !self.is_meant(cell)
     }
 
     /// No model can use an infinity, so it is missing too.

@@ -17,6 +17,12 @@ fn table_lines(sample: &[u8]) -> Vec<&[u8]> {
     let digits = |line: &&[u8]| line.iter().filter(|byte| byte.is_ascii_digit()).count();
     let most_digits = rows.iter().map(digits).max().unwrap_or(0);
     rows.retain(|line| 3 * digits(line) >= most_digits);
+    // A long title with a date has as many digits as a short row, but they are a far smaller share of it.
+    let share =
+        |line: &&[u8]| digits(line) as f64 / line.iter().filter(|byte| byte.is_ascii_alphanumeric()).count() as f64;
+    let mut shares: Vec<f64> = rows.iter().map(share).collect();
+    shares.sort_by(f64::total_cmp);
+    rows.retain(|line| 3.0 * share(line) >= shares[shares.len() / 2]);
     if rows.is_empty() { lines().take(JUDGED_LINES).collect() } else { rows }
 }
 
@@ -48,9 +54,12 @@ impl Cut {
 fn has_only_decimal_commas(sample: &[u8], rows: &[&[u8]]) -> bool {
     let commas = |line: &[u8]| memchr::memchr_iter(b',', line).count();
     let in_numbers = |line: &[u8]| line.windows(3).filter(|it| matches!(it, [b'0'..=b'9', b',', b'0'..=b'9'])).count();
-    let alike = sample
-        .split(|byte| matches!(byte, b'\n' | b'\r'))
-        .filter(|line| Some(commas(line)) == rows.first().map(|row| commas(row)));
+    let line_end = if sample.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines: Vec<&[u8]> = sample.split(|byte| *byte == line_end).collect();
+    // A title's comma has a space after it, and no line of cells with commas right below.
+    let is_title = |pair: &[&[u8]]| memchr::memmem::find(pair[0], b", ").is_some() && commas(pair[1]) == 0;
+    let alike = lines.windows(2).filter(|pair| Some(commas(pair[0])) == rows.first().map(|row| commas(row)));
+    let alike = alike.filter(|pair| !is_title(pair)).map(|pair| pair[0]);
     alike.chain(rows.iter().copied()).all(|line| commas(line) == in_numbers(line))
 }
 

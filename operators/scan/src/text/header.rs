@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::records::{Dialect, SPACES};
 use super::sample::{Line, uncommented};
+use super::titles::{is_remark, is_title};
 use crate::cells::Content::{self, Value, Word};
 use crate::cells::Missing;
 
@@ -22,7 +23,9 @@ pub(crate) struct Body {
     /// What each column mostly holds; `Missing` if nothing.
     pub columns: Vec<Content>,
     usual_values: usize,
-    is_spaced: bool,
+    pub is_spaced: bool,
+    /// Whether every row could be one number with a decimal comma, or a row's name and its value.
+    pub could_be_one_column: bool,
     /// Where spaces set cells apart, a time of day at this place may be the second half of a timestamp.
     pub clock: Option<usize>,
 }
@@ -51,7 +54,12 @@ impl Body {
         let is_clock = |line: &Line, at: usize| line.contents[at] == Value && line.cells[at].contains(&b':');
         let is_spaced = dialect.separator == SPACES;
         let clock = later.first().filter(|_| is_spaced).and_then(|line| (1..cells).find(|&at| is_clock(line, at)));
-        Self { cells, clock, is_spaced, columns: (0..cells).map(column).collect(), usual_values }
+        let is_whole = |cell: &&[u8]| cell.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+        let is_one_value = |line: &&Line| {
+            line.text[0] == dialect.quote || (dialect.separator == b',' && line.cells.iter().all(is_whole))
+        };
+        let could_be_one_column = cells == 2 && later.iter().all(is_one_value);
+        Self { cells, clock, is_spaced, could_be_one_column, columns: (0..cells).map(column).collect(), usual_values }
     }
 
     /// How many columns there are, up to the last that holds something.
@@ -64,7 +72,7 @@ impl Body {
         line.contents.iter().zip(&self.columns).filter(|(_, column)| **column == Value).map(|(content, _)| *content)
     }
 
-    fn count(&self, line: &Line, content: Content) -> usize {
+    pub fn count(&self, line: &Line, content: Content) -> usize {
         self.in_value_columns(line).filter(|other| *other == content).count()
     }
 
@@ -183,12 +191,7 @@ pub(crate) fn find_header(lines: &[Line], body: &Body) -> Option<usize> {
         if rows_above == 0 || (rows_above <= MOST_ROWS_ABOVE && 2 * rows_above < clean.len()) {
             let first_row = clean.get(rows_above).copied().unwrap_or(first + 1);
             let header = choose(lines, (first..first_row).rfind(is_candidate)?, body);
-            let stands_apart = lines.iter().take(first_row + 1).skip(header + 1).any(|line| line.follows_blank);
-            let words = lines[header].cells.len();
-            let is_too_short = words + usize::from(body.clock.is_some()) < body.filled();
-            let is_sentence = body.is_spaced && (words > body.cells || lines[header].count(Value) > 0);
-            let is_title = stands_apart && (is_too_short || is_sentence);
-            return (!is_title).then_some(header);
+            return (!is_title(lines, header, first_row, body)).then_some(header);
         }
     }
     let top = find_first_row(lines, None, body);
@@ -197,13 +200,18 @@ pub(crate) fn find_header(lines: &[Line], body: &Body) -> Option<usize> {
 
 /// Which of `lines` is the first row. It is their number if none is.
 pub(crate) fn find_first_row(lines: &[Line], header: Option<usize>, body: &Body) -> usize {
-    let is_row = |line: &Line| match header {
-        Some(_) => !body.is_caption(line),
-        None => {
-            !line.is_comment()
-                && line.cells.len() >= body.filled()
-                && (body.count(line, Value) > 0 || line.count(Word) == 0 || body.usual_values == 0)
+    let clean = lines.iter().position(|line| body.is_clean_row(line)).unwrap_or(0);
+    let is_row = |&index: &usize| {
+        let line = &lines[index];
+        match header {
+            Some(_) => !body.is_caption(line),
+            None => {
+                !line.is_comment()
+                    && line.cells.len() >= body.filled()
+                    && (body.count(line, Value) > 0 || line.count(Word) == 0 || body.usual_values == 0)
+                    && !(index < clean && is_remark(lines, index, clean, body))
+            }
         }
     };
-    (header.map_or(0, |header| header + 1)..lines.len()).find(|&index| is_row(&lines[index])).unwrap_or(lines.len())
+    (header.map_or(0, |header| header + 1)..lines.len()).find(is_row).unwrap_or(lines.len())
 }

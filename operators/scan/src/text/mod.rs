@@ -9,6 +9,7 @@ mod rows;
 mod sample;
 mod source;
 mod table;
+mod titles;
 
 pub(crate) use chunks::TextChunk;
 pub(crate) use rows::Ending;

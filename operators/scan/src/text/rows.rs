@@ -35,6 +35,20 @@ impl Ending {
     }
 }
 
+/// What a user should know of a chunk that could be read.
+pub(crate) struct Oddity {
+    ending: Option<Ending>,
+    has_failed_formula: bool,
+}
+
+impl Oddity {
+    /// `place` is that of the ending.
+    pub fn note(&self, place: &str) -> String {
+        let errors = self.has_failed_formula.then(|| "Spreadsheet errors such as `#DIV/0!` count as missing.".into());
+        errors.into_iter().chain(self.ending.as_ref().map(|ending| ending.note(place))).collect::<Vec<_>>().join(" ")
+    }
+}
+
 impl TextTable {
     /// False for blank lines, comments and a header that comes again.
     #[inline]
@@ -84,14 +98,14 @@ impl TextTable {
         true
     }
 
-    /// Feeds each builder the cells of the column that it is paired with. Returns the number of rows, and any odd
-    /// ending with its line.
+    /// Feeds each builder the cells of the column that it is paired with. Returns the number of rows, and anything
+    /// odd, with the line of any odd ending.
     pub fn decode(
         &self,
         chunk: &TextChunk,
         builders: &mut [(usize, Builder)],
         missing: &Missing,
-    ) -> Result<(usize, Option<(usize, Ending)>), Fault> {
+    ) -> Result<(usize, Option<(usize, Oddity)>), Fault> {
         let (text, mut cells, mut at, mut rows) = (&chunk.text[..], Vec::new(), 0, 0);
         let mut ending = None;
         while at < text.len() {
@@ -109,7 +123,8 @@ impl TextTable {
                 let lacks_unit =
                     builders.iter().any(|(column, it)| it.is_required() && self.positions[*column] >= cells.len());
                 if is_footer || cells.is_empty() || lacks_unit {
-                    return Ok((rows, Some((line(), if is_footer { Ending::Footer } else { Ending::Scrap }))));
+                    ending = Some((line(), if is_footer { Ending::Footer } else { Ending::Scrap }));
+                    break;
                 }
                 (is_short, at, ending) = (false, text.len(), Some((line(), Ending::CutShort)));
             }
@@ -126,6 +141,9 @@ impl TextTable {
             }
             rows += 1;
         }
-        Ok((rows, ending))
+        let (line, ending) = ending.unzip();
+        let has_failed_formula = builders.iter().any(|(_, builder)| builder.has_failed_formula);
+        let is_odd = has_failed_formula || ending.is_some();
+        Ok((rows, is_odd.then(|| (line.unwrap_or(chunk.line), Oddity { ending, has_failed_formula }))))
     }
 }

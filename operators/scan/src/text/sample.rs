@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::chunks::count_lines;
 use super::records::Dialect;
 use super::source::Source;
-use crate::cells::{Content, Missing};
+use crate::cells::{Content, Missing, after_spreadsheet_error};
 use crate::limits::{MOST_LINE_BYTES, check_columns, check_line};
 
 const USUAL_BYTES: usize = 1 << 16;
@@ -35,9 +35,8 @@ pub(crate) struct Line<'a> {
 
 /// What follows the mark of a comment. A spreadsheet's `#N/A` or `#DIV/0!` is no comment.
 pub(crate) fn uncommented(text: &[u8]) -> Option<&[u8]> {
-    const ERRORS: [&str; 8] = ["#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"];
     let rest = COMMENT_MARKS.iter().find_map(|mark| text.trim_ascii_start().strip_prefix(mark.as_bytes()))?;
-    ERRORS.iter().all(|error| !text.trim_ascii_start().starts_with(error.as_bytes())).then_some(rest)
+    after_spreadsheet_error(text.trim_ascii_start()).is_none().then_some(rest)
 }
 
 impl Sample {

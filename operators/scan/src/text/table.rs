@@ -11,6 +11,7 @@ use super::names::{self, Names};
 use super::records::{Dialect, SPACES};
 use super::sample::{Line, Sample};
 use super::source::Source;
+use super::titles::could_be_title;
 use crate::Overrides;
 use crate::cells::{Content, Profile};
 
@@ -119,6 +120,11 @@ impl TextTable {
             is_sampled_whole: sample.is_whole,
             notes: notes(&lines, header, first_row, &names),
         };
+        let guessed = header.filter(|_| header_line.is_none() && overrides.names.is_empty());
+        table.notes.extend(guessed.filter(|&header| could_be_title(&lines, header, first_row, &body)).map(|header| {
+            let number = lines[header].number;
+            format!("Took the names from line {number}; if it is a title, set `header_line` (--header-line) to 0.")
+        }));
         let rows: Vec<&Line> = rows
             .iter()
             .filter(|row| table.is_row(row.text, &row.cells) && row.cells.len() >= table.fewest_cells)
