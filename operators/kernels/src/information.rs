@@ -1,6 +1,6 @@
 //! Mutual information, in nats.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
@@ -16,7 +16,8 @@ static SMALL_COUNTS: LazyLock<Vec<f64>> =
     LazyLock::new(|| (0..1024).map(|count| f64::from(count) * f64::from(count.max(1)).ln()).collect());
 
 fn sum_of_count_logs(counts: &[u64]) -> f64 {
-    counts.iter().map(|&count| count_log_count(count, &SMALL_COUNTS)).sum()
+    let table = &SMALL_COUNTS[..];
+    counts.iter().map(|&count| count_log_count(count, table)).sum()
 }
 
 /// The size of the correlation that gives normal variables this mutual information.
@@ -64,12 +65,43 @@ impl Dependence {
     }
 }
 
-/// A series as class numbers, with its rows grouped by class so that joint counts need no hashing.
+/// Up to this many classes, and one for missing values, joint counts are quickest from a bit for each class and row.
+const FEW_CLASSES: usize = 17;
+const CHUNK_ROWS: usize = 512;
+
+/// For each class, which of [`CHUNK_ROWS`] rows are of it.
+type Masks = [[u64; CHUNK_ROWS / 64]; FEW_CLASSES];
+
+vectorised! {
+    /// Without the rows that miss either value.
+    fn joint_counts(first: &[Masks], second: &[Masks]) -> [[u64; FEW_CLASSES - 1]; FEW_CLASSES - 1] {
+        /// As many chunks of both as stay in the nearest cache.
+        const STRIDE: usize = 12;
+        let mut counts = [[0; FEW_CLASSES - 1]; FEW_CLASSES - 1];
+        for (first, second) in first.chunks(STRIDE).zip(second.chunks(STRIDE)) {
+            for (row, counts) in counts.iter_mut().enumerate() {
+                for (column, count) in counts.iter_mut().enumerate() {
+                    let mut lanes = [0; CHUNK_ROWS / 64];
+                    for (first, second) in first.iter().zip(second) {
+                        for (lane, (a, b)) in lanes.iter_mut().zip(first[row + 1].iter().zip(&second[column + 1])) {
+                            *lane += u64::from((a & b).count_ones());
+                        }
+                    }
+                    *count += lanes.iter().sum::<u64>();
+                }
+            }
+        }
+        counts
+    }
+}
+
+/// A series as class numbers, in forms from which joint counts need no hashing.
 pub struct Labels {
     /// Class 0 is for missing values.
     classes: Vec<u32>,
     counts: Vec<u64>,
-    rows_by_class: Vec<u32>,
+    masks: OnceLock<Vec<Masks>>,
+    rows_by_class: OnceLock<Vec<u32>>,
 }
 
 impl Labels {
@@ -94,14 +126,29 @@ impl Labels {
         let classes: Vec<u32> = values.iter().map(|&value| if value.is_nan() { 0 } else { class(value) + 1 }).collect();
         let mut counts = vec![0; classes.iter().max().map_or(1, |&last| last as usize + 1)];
         classes.iter().for_each(|&class| counts[class as usize] += 1);
-        let mut next: Vec<u32> =
-            counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count as u32))).collect();
-        let mut rows_by_class = vec![0; classes.len()];
-        for (row, &class) in classes.iter().enumerate() {
-            rows_by_class[next[class as usize] as usize] = row as u32;
-            next[class as usize] += 1;
-        }
-        Self { classes, counts, rows_by_class }
+        Self { classes, counts, masks: OnceLock::new(), rows_by_class: OnceLock::new() }
+    }
+
+    fn masks(&self) -> &[Masks] {
+        let of_chunk = |classes: &[u32]| {
+            let mut masks: Masks = Default::default();
+            classes.iter().enumerate().for_each(|(row, &class)| masks[class as usize][row % 8] |= 1 << (row / 8));
+            masks
+        };
+        self.masks.get_or_init(|| self.classes.chunks(CHUNK_ROWS).map(of_chunk).collect())
+    }
+
+    fn rows_by_class(&self) -> &[u32] {
+        self.rows_by_class.get_or_init(|| {
+            let mut next: Vec<u32> =
+                self.counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count as u32))).collect();
+            let mut rows = vec![0; self.classes.len()];
+            for (row, &class) in self.classes.iter().enumerate() {
+                rows[next[class as usize] as usize] = row as u32;
+                next[class as usize] += 1;
+            }
+            rows
+        })
     }
 
     /// Over the rows that both series have.
@@ -109,9 +156,11 @@ impl Labels {
         // Few, large groups are the cheaper to walk.
         if self.counts.len() > other.counts.len() {
             return other.dependence(self);
+        } else if other.counts.len() <= FEW_CLASSES {
+            return Dependence::of_table(&joint_counts(self.masks(), other.masks()));
         }
         let (mut rows, mut columns) = (self.counts.clone(), other.counts.clone());
-        let (missing, mut rest) = self.rows_by_class.split_at(rows[0] as usize);
+        let (missing, mut rest) = self.rows_by_class().split_at(rows[0] as usize);
         missing.iter().for_each(|&row| columns[other.classes[row as usize] as usize] -= 1);
         let (mut joint, mut cells, small_counts) = (vec![0_u32; columns.len()], 0.0, &SMALL_COUNTS[..]);
         let mut met = Vec::new();
@@ -136,6 +185,14 @@ impl Labels {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn few_classes_and_many_give_the_entropy_of_a_series_with_itself() {
+        for classes in [16, 17, 40] {
+            let labels = Labels::distinct(&(0..classes * 500).map(|row| f64::from(row % classes)).collect::<Vec<_>>());
+            assert!((labels.dependence(&labels).nats - f64::from(classes).ln()).abs() < 1e-12, "{classes}");
+        }
+    }
 
     #[test]
     fn labels_give_the_value_worked_by_hand_and_skip_rows_with_a_blank() {

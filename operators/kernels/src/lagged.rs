@@ -14,6 +14,7 @@ use crate::vectors::add_gram;
 
 /// For how many stretches the corrections are multiplied at a time.
 const CHUNK_STRETCHES: usize = 32;
+const MIRRORED_ROWS: usize = 16;
 
 /// What the first pass keeps of one series in one stretch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,9 +36,12 @@ pub struct Outline {
 impl Outline {
     pub fn of(series: &[Vec<f64>], rows: Range<usize>, lags: usize) -> Self {
         let kept = lags.min(rows.len());
-        let ends = |values: &[f64]| {
+        let mut shifted = Vec::with_capacity(rows.len());
+        let mut ends = |values: &[f64]| {
             let origin = values.iter().copied().find(|value| !value.is_nan()).unwrap_or(0.0);
-            let moments = Moments::of(&values.iter().map(|value| value - origin).collect::<Vec<_>>());
+            shifted.clear();
+            shifted.extend(values.iter().map(|value| value - origin));
+            let moments = Moments::of(&shifted);
             Ends { origin, moments, head: values[..kept].to_vec(), tail: values[values.len() - kept..].to_vec() }
         };
         Self { rows: rows.len(), series: series.iter().map(|values| ends(&values[rows.clone()])).collect() }
@@ -87,6 +91,8 @@ pub struct LaggedGram {
     /// Rows, less one for each stretch's intercept.
     pub freedom: usize,
     products: Mat<f64>,
+    /// For each pair of lags, each series' product with itself.
+    own: Vec<Vec<f64>>,
 }
 
 impl LaggedGram {
@@ -96,7 +102,17 @@ impl LaggedGram {
     }
 
     pub fn get(&self, a: usize, b: usize) -> f64 {
-        self.products[(a.max(b), a.min(b))]
+        self.products[(b, a)]
+    }
+
+    /// The products of `column` with every series at `lag`.
+    pub(crate) fn with_all(&self, column: usize, lag: usize) -> &[f64] {
+        &self.products.col_as_slice(column)[lag * self.series..][..self.series]
+    }
+
+    /// The product of every series at one lag with itself at another.
+    pub(crate) fn with_own(&self, lag: usize, other: usize) -> &[f64] {
+        &self.own[lag * (self.lags + 1) + other]
     }
 }
 
@@ -111,13 +127,13 @@ impl Lagged {
                 .unwrap_or(0.0)
         };
         let mut lagged = Self { lags, scales: (0..series).map(scale).collect(), outlines, ends: Vec::new() };
-        let of_stretch = |outline: &Outline, series: usize| {
-            let Ends { head, tail, .. } = &outline.series[series];
-            head.iter().chain(tail).copied().map(lagged.centre(outline, series)).collect::<Vec<f64>>()
-        };
-        let long = || lagged.outlines.iter().filter(|outline| outline.rows > lags);
-        lagged.ends =
-            (0..series).map(|series| long().flat_map(|outline| of_stretch(outline, series)).collect()).collect();
+        let mut ends = vec![Vec::with_capacity(2 * lags * lagged.outlines.len()); series];
+        for outline in lagged.outlines.iter().filter(|outline| outline.rows > lags) {
+            for (series, (ends, Ends { head, tail, .. })) in ends.iter_mut().zip(&outline.series).enumerate() {
+                ends.extend(head.iter().chain(tail).copied().map(lagged.centre(outline, series)));
+            }
+        }
+        lagged.ends = ends;
         lagged
     }
 
@@ -193,13 +209,16 @@ impl Lagged {
             for column in 0..size {
                 let (lag, ends) =
                     (column / series, self.ends[column % series].chunks_exact(width).skip(chunk * CHUNK_STRETCHES));
+                let (early, late) = (0..lags - lag, width - lag..width);
                 for ((cells, ends), share) in
                     corrections.col_as_slice_mut(column).chunks_exact_mut(height).zip(ends).zip(&shares)
                 {
                     let mut sum = 0.0;
-                    for (at, cell) in cells[lag..lag + lags].iter_mut().enumerate() {
-                        *cell = ends[if at < lags - lag { at } else { width - lags + at }];
-                        sum += *cell;
+                    for (cell, end) in cells[lag..lags].iter_mut().zip(&ends[early.clone()]) {
+                        (*cell, sum) = (*end, sum + end);
+                    }
+                    for (cell, end) in cells[lags..].iter_mut().zip(&ends[late.clone()]) {
+                        (*cell, sum) = (*end, sum + end);
                     }
                     // A centred series sums to nothing, so the rest sums to minus what hangs over.
                     cells[height - 1] = -sum * share;
@@ -207,7 +226,18 @@ impl Lagged {
             }
             add_gram(&mut products, corrections.as_ref(), -1.0);
         }
-        LaggedGram { series, lags, freedom: rows.iter().map(|rows| rows - lags - 1).sum(), products }
+        // In strips, so that the rows being read stay in the cache.
+        for strip in (0..size).step_by(MIRRORED_ROWS) {
+            for column in strip..size {
+                (strip..column.min(strip + MIRRORED_ROWS))
+                    .for_each(|row| products[(row, column)] = products[(column, row)]);
+            }
+        }
+        let own = |pair: usize| {
+            (0..series).map(|at| products[(pair / (lags + 1) * series + at, pair % (lags + 1) * series + at)]).collect()
+        };
+        let own = (0..(lags + 1).pow(2)).map(own).collect();
+        LaggedGram { series, lags, freedom: rows.iter().map(|rows| rows - lags - 1).sum(), products, own }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Linear fits from a Gram matrix.
 
-use faer::Mat;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::{Mat, Par};
 use serde::{Deserialize, Serialize};
 
 use crate::moments::Moments;
@@ -61,29 +62,45 @@ impl Linear {
 /// therefore the factor of the leading block, and one factor serves every nested regression.
 #[derive(Clone, Debug, Default)]
 pub struct Cholesky {
-    rows: Vec<Vec<f64>>,
+    size: usize,
+    /// Row after row.
+    cells: Vec<f64>,
+}
+
+/// The root of what a column keeps of its `own` sum of squares, or 0 if it counts as a copy.
+#[inline(always)]
+pub(crate) fn pivot(kept: f64, own: f64) -> f64 {
+    if kept > LEAST_PIVOT * own.abs() { kept.sqrt() } else { 0.0 }
+}
+
+/// Solves `L z = values` in place, for the leading rows of the factor in `cells`.
+#[inline]
+fn substitute(mut cells: &[f64], values: &mut [f64]) {
+    for at in 0..values.len() {
+        let (row, rest) = cells.split_at(at + 1);
+        // The reciprocal does not wait for the sum, as a division would.
+        let inverse = if row[at] > 0.0 { row[at].recip() } else { 0.0 };
+        (values[at], cells) =
+            (if inverse > 0.0 { (values[at] - dot(row, &values[..at])) * inverse } else { 0.0 }, rest);
+    }
 }
 
 impl Cholesky {
     pub fn of(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        Self::default().extended(size, entry)
-    }
-
-    /// The factor of a larger matrix, of which this one's is the leading block.
-    pub fn extended(mut self, size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        self.rows.reserve(size.saturating_sub(self.rows.len()));
-        for row in self.rows.len()..size {
-            let mut solved = self.forward((0..row).map(|column| entry(row, column)));
-            let pivot = entry(row, row) - dot(&solved, &solved);
-            solved.push(if pivot > LEAST_PIVOT * entry(row, row).abs() { pivot.sqrt() } else { 0.0 });
-            self.rows.push(solved);
+        let mut cells = Vec::with_capacity(size * (size + 1) / 2);
+        for row in 0..size {
+            let (start, own) = (cells.len(), entry(row, row));
+            cells.extend((0..row).map(|column| entry(row, column)));
+            let (above, solved) = cells.split_at_mut(start);
+            substitute(above, solved);
+            let kept = own - dot(solved, solved);
+            cells.push(pivot(kept, own));
         }
-        self
+        Self { size, cells }
     }
 
-    /// The factor of the leading block.
-    pub fn truncate(&mut self, size: usize) {
-        self.rows.truncate(size);
+    fn row(&self, row: usize) -> &[f64] {
+        &self.cells[row * (row + 1) / 2..][..=row]
     }
 
     /// How many of the first `columns` were not left out.
@@ -96,28 +113,39 @@ impl Cholesky {
     }
 
     fn pivots(&self) -> impl Iterator<Item = f64> {
-        self.rows.iter().map(|row| row[row.len() - 1])
+        (0..self.size).map(|row| self.row(row)[row])
     }
 
     /// Solves `L z = products`. For a response's products with the columns, `z[i]` squared is the sum of squares that
     /// column `i` explains beyond those before it.
     pub fn forward(&self, products: impl IntoIterator<Item = f64>) -> Vec<f64> {
-        let mut solved = Vec::with_capacity(self.rows.len() + 1);
-        for (row, product) in self.rows.iter().zip(products) {
-            let pivot = row[solved.len()];
-            solved.push(if pivot > 0.0 { (product - dot(row, &solved)) / pivot } else { 0.0 });
-        }
+        let mut solved: Vec<f64> = products.into_iter().take(self.size).collect();
+        substitute(&self.cells, &mut solved);
         solved
     }
 
     /// The coefficients of the regression with these `products`. A column that was left out gets 0.
     pub fn solve(&self, products: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let mut solved = self.forward(products);
-        for (index, row) in self.rows[..solved.len()].iter().enumerate().rev() {
+        for (index, row) in (0..solved.len()).rev().map(|index| (index, self.row(index))) {
             let coefficient = if row[index] > 0.0 { solved[index] / row[index] } else { 0.0 };
             solved[index] = coefficient;
             solved[..index].iter_mut().zip(row).for_each(|(value, weight)| *value -= weight * coefficient);
         }
+        solved
+    }
+
+    /// [`Cholesky::solve`] for many responses at once, with a column of coefficients for each.
+    pub(crate) fn solve_many(&self, responses: usize, product: impl Fn(usize, usize) -> f64) -> Mat<f64> {
+        let is_used: Vec<bool> = self.pivots().map(|pivot| pivot > 0.0).collect();
+        let upper = Mat::from_fn(self.size, self.size, |column, row| match self.row(row).get(column) {
+            Some(&cell) if is_used[row] => cell,
+            _ => f64::from(row == column),
+        });
+        let mut solved =
+            Mat::from_fn(self.size, responses, |row, at| if is_used[row] { product(row, at) } else { 0.0 });
+        solve_lower_triangular_in_place(upper.transpose(), solved.as_mut(), Par::Seq);
+        solve_upper_triangular_in_place(upper.as_ref(), solved.as_mut(), Par::Seq);
         solved
     }
 }

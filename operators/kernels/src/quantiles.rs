@@ -32,7 +32,11 @@ impl Bins {
     /// At most `count` classes, from the values that are not missing.
     pub fn learn(mut values: Vec<f64>, count: usize) -> Self {
         values.retain(|value| !value.is_nan());
-        values.sort_unstable_by(f64::total_cmp);
+        // With the bits of negative values flipped, whole numbers sort as the values do, and sooner.
+        let flipped = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+        let mut keys: Vec<i64> = values.into_iter().map(|value| flipped(value.to_bits() as i64)).collect();
+        keys.sort_unstable();
+        let values: Vec<f64> = keys.into_iter().map(|key| f64::from_bits(flipped(key) as u64)).collect();
         let (mut edges, mut rest) = (Vec::new(), &values[..]);
         for classes_left in (2..=count).rev() {
             let Some(&cut) = rest.get(rest.len() / classes_left) else { break };

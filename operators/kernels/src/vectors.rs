@@ -38,6 +38,32 @@ vectorised! {
     }
 }
 
+/// `e^x` to about 1e-13, for `x` within 700 of 0. Unlike the system's, it vectorises, and has the same bits everywhere.
+#[inline(always)]
+pub(crate) fn exp(x: f64) -> f64 {
+    // Adding this rounds to a whole number, which then stands in the lowest bits.
+    const ROUNDER: f64 = (3_u64 << 51) as f64;
+    let rounded = x * std::f64::consts::LOG2_E + ROUNDER;
+    let rest = x - (rounded - ROUNDER) * std::f64::consts::LN_2;
+    let (mut series, mut coefficient) = (0.0, 1.0 / 39_916_800.0);
+    for power in (0..12).rev() {
+        series = series * rest + coefficient;
+        coefficient *= f64::from(power);
+    }
+    series * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
+}
+
+vectorised! {
+    /// `e^(rate x) - 1` for each of `values`, with the exponent no more than `most`.
+    pub(crate) fn growth(values: &[f64], rate: f64, most: f64) -> Vec<f64> {
+        let mut grown = values.to_vec();
+        for value in &mut grown {
+            *value = exp(if rate * *value < most { rate * *value } else { most }) - 1.0;
+        }
+        grown
+    }
+}
+
 /// Adds `factor * rows' rows` to the lower triangle of `sums`.
 pub(crate) fn add_gram(sums: &mut Mat<f64>, rows: MatRef<f64>, factor: f64) {
     let whole = BlockStructure::Rectangular;
@@ -48,4 +74,14 @@ pub(crate) fn add_gram(sums: &mut Mat<f64>, rows: MatRef<f64>, factor: f64) {
 pub(crate) fn is_flat(values: &[f64], size: f64) -> bool {
     let moments = crate::moments::Moments::of(values);
     moments.max - moments.min <= 4.0 * f64::EPSILON * size
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_exponential_agrees_with_the_systems() {
+        for x in (-7000..7000).map(|step| f64::from(step) / 10.01) {
+            assert!((super::exp(x) / x.exp() - 1.0).abs() < 2e-13, "{x}");
+        }
+    }
 }

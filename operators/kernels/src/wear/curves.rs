@@ -1,8 +1,10 @@
 //! Fits the wear curve to units that failed.
 
-use super::{INDICES, Indices};
+use std::sync::LazyLock;
+
+use super::{INDICES, Indices, MOST_EXPONENT};
 use crate::moments::Moments;
-use crate::vectors::dot;
+use crate::vectors::{dot, growth};
 use crate::workers::Workers;
 
 const POWERS: [f64; 3] = [1.0, 1.5, 2.0];
@@ -10,6 +12,10 @@ const POWERS: [f64; 3] = [1.0, 1.5, 2.0];
 const BENDS: std::ops::Range<f64> = 0.5..16.0;
 const BEND_STEPS: usize = 70;
 const MOST_MEMORY: f64 = 0.99;
+
+static LADDER: LazyLock<[f64; BEND_STEPS]> = LazyLock::new(|| {
+    std::array::from_fn(|step| BENDS.start * (BENDS.end / BENDS.start).powf(step as f64 / (BEND_STEPS - 1) as f64))
+});
 
 /// A failed unit's indices at each tick, and its life in ticks.
 pub struct History {
@@ -32,20 +38,25 @@ pub struct Curve {
 pub fn fit(History { indices, life }: &History, power: f64) -> Curve {
     let series: [Vec<f64>; INDICES] = std::array::from_fn(|index| indices.iter().map(|tick| tick[index]).collect());
     let ages: Vec<f64> = (1..=indices.len()).map(|age| (age as f64 / life).powf(power)).collect();
-    let at_bend = |bend: f64| {
-        let shape: Vec<f64> = ages.iter().map(|age| (bend * age).exp_m1() / bend.exp_m1()).collect();
-        let moments = Moments::of(&shape);
-        let centred: Vec<f64> = shape.iter().map(|value| value - moments.mean).collect();
-        let rise = series.each_ref().map(|series| dot(series, &centred) / moments.squares);
-        (dot(&rise, &rise) * moments.squares, bend, rise, shape)
+    let means = series.each_ref().map(|series| Moments::of(series).mean);
+    let centred: [Vec<f64>; INDICES] =
+        std::array::from_fn(|index| series[index].iter().map(|value| value - means[index]).collect());
+    let ones = vec![1.0; ages.len()];
+    // What a shape explains does not depend on its scale.
+    let at_bend = |&bend: &f64| {
+        let shape = growth(&ages, bend, MOST_EXPONENT);
+        let squares = dot(&shape, &shape) - dot(&shape, &ones).powi(2) / ages.len() as f64;
+        let slopes = centred.each_ref().map(|series| dot(series, &shape) / squares);
+        (dot(&slopes, &slopes) * squares, bend, slopes)
     };
-    let bend = |step: usize| BENDS.start * (BENDS.end / BENDS.start).powf(step as f64 / (BEND_STEPS - 1) as f64);
-    let (_, bend, rise, shape) = (1..BEND_STEPS)
-        .map(bend)
+    let (_, bend, slopes) = LADDER[1..]
+        .iter()
         .map(at_bend)
-        .fold(at_bend(BENDS.start), |best, next| if next.0 > best.0 { next } else { best });
-    let start: Indices =
-        std::array::from_fn(|index| Moments::of(&series[index]).mean - rise[index] * Moments::of(&shape).mean);
+        .fold(at_bend(&LADDER[0]), |best, next| if next.0 > best.0 { next } else { best });
+    let (rise, mut shape) = (slopes.map(|slope| slope * bend.exp_m1()), growth(&ages, bend, MOST_EXPONENT));
+    let scale = bend.exp_m1().recip();
+    shape.iter_mut().for_each(|value| *value *= scale);
+    let start: Indices = std::array::from_fn(|index| means[index] - rise[index] * Moments::of(&shape).mean);
     let residuals = |index: usize| {
         series[index].iter().zip(&shape).map(|(value, shape)| value - start[index] - rise[index] * shape).collect()
     };

@@ -7,10 +7,11 @@ use super::{INDICES, Indices, Life};
 use crate::adf::steps;
 use crate::history::fill_forward;
 use crate::moments::Moments;
-use crate::vectors::dot;
+use crate::vectors::add_gram;
 
 /// Added to each standardised sensor's noise variance, so that one with no noise cannot take over.
 const LEAST_NOISE: f64 = 1e-6;
+const CHUNK_LIVES: usize = 16;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Health {
@@ -32,9 +33,19 @@ impl Health {
             moments[sensor].standardise(&values)
         };
         let mean_products = |series: &dyn Fn(&Life, usize) -> Vec<f64>| {
-            let columns: Vec<Vec<f64>> =
-                (0..width).map(|sensor| lives.iter().flat_map(|life| series(life, sensor)).collect()).collect();
-            Mat::from_fn(width, width, |a, b| dot(&columns[a], &columns[b]) / columns[a].len().max(1) as f64)
+            let mut products = Mat::zeros(width, width);
+            let mut rows = 0;
+            for lives in lives.chunks(CHUNK_LIVES) {
+                let columns: Vec<Vec<f64>> =
+                    (0..width).map(|sensor| lives.iter().flat_map(|life| series(life, sensor)).collect()).collect();
+                rows += columns[0].len();
+                add_gram(
+                    &mut products,
+                    Mat::from_fn(columns[0].len(), width, |row, at| columns[at][row]).as_ref(),
+                    1.0,
+                );
+            }
+            Mat::from_fn(width, width, |a, b| products[(a.max(b), a.min(b))] / rows.max(1) as f64)
         };
         let (covariance, noise) =
             (mean_products(&standard), mean_products(&|life, sensor| steps(&standard(life, sensor))));

@@ -5,9 +5,12 @@
 //! `(ln T, ln k, b, a)`. For a running unit, `b` and `a` integrate out exactly, and `T` and `k` are summed over a grid.
 
 mod curves;
+mod grid;
 mod health;
 mod posterior;
 mod prior;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +22,10 @@ pub const LEAST_LIVES: usize = 5;
 const INDICES: usize = 3;
 /// Long lives are averaged into at most this many ticks, since each age has a table of its own.
 const MOST_TICKS: usize = 600;
+/// Keeps squares of the curve finite.
+const MOST_EXPONENT: f64 = 300.0;
+/// How many units share each reading of an age's table.
+const UNITS_ABREAST: usize = 16;
 
 type Indices = [f64; INDICES];
 
@@ -91,5 +98,26 @@ impl WearModel {
             progress.estimate = estimate.or(progress.estimate);
         }
         (progress.estimate.unwrap_or(self.posterior.typical_life) * self.tick_rows as f64).min(self.cap)
+    }
+
+    /// The same as [`WearModel::push`] for every row of whole `units`. Taking several at each age keeps that age's table
+    /// in the processor's cache.
+    pub fn estimate<W: Workers>(
+        &self,
+        sensors: &[Vec<f64>],
+        units: &[Range<usize>],
+        workers: &W,
+    ) -> Result<Vec<f64>, W::Error> {
+        let abreast = |units: &[Range<usize>]| {
+            let mut states = vec![(Progress::default(), Vec::new()); units.len()];
+            for age in 0..units.iter().map(Range::len).max().unwrap_or(0) {
+                for (rows, (progress, estimates)) in units.iter().zip(&mut states).filter(|(rows, _)| age < rows.len())
+                {
+                    estimates.push(self.push(progress, sensors.iter().map(|sensor| sensor[rows.start + age])));
+                }
+            }
+            states.into_iter().flat_map(|(_, estimates)| estimates).collect::<Vec<f64>>()
+        };
+        Ok(workers.map(units.chunks(UNITS_ABREAST).collect(), abreast)?.concat())
     }
 }
