@@ -2,13 +2,19 @@
 
 import argparse
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from . import agreement, drift, explainers, first_paper, reading, remaining_life, report, second_paper, top_two
 from .measuring import SHARED_DATA, Sensift
+from .wide import race as wide
+from .wide.jobs import JOBS
+from .wide.logs import SHAPES
 
 # Each with whether it needs the real data.
-BENCHMARKS = {
+BENCHMARKS: dict[str, tuple[Callable[[Sensift], None], bool]] = {
+    "wide": (wide.main, False),
     "first-paper": (first_paper.main, False),
     "second-paper": (second_paper.main, True),
     "explainers": (explainers.main, False),
@@ -27,7 +33,13 @@ BENCHMARKS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (default: all)")
-    for name in parser.parse_args().names or BENCHMARKS:
+    narrowing = parser.add_argument_group("for the benchmark `wide`")
+    narrowing.add_argument("--jobs", nargs="+", default=[], choices=[job.name for job in JOBS], metavar="JOB")
+    narrowing.add_argument("--shapes", nargs="+", default=[], choices=SHAPES)
+    narrowing.add_argument("--seed", type=int, help="default: a fresh one")
+    chosen = parser.parse_args()
+    BENCHMARKS["wide"] = (partial(wide.main, jobs=chosen.jobs, shapes=chosen.shapes, seed=chosen.seed), False)
+    for name in chosen.names or BENCHMARKS:
         if name not in BENCHMARKS:
             parser.error(f"there is no benchmark {name}")
         benchmark, needs_real_data = BENCHMARKS[name]
