@@ -35,6 +35,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Graph { pipeline, format } => run::plan(&pipeline, registry).map(|plan| graph::draw(&plan, format)),
         Command::Inspect { target, json, reading } => inspect::inspect(&reading, target.as_deref(), json),
         Command::Convert { threads, reading, out } => convert::convert(&reading, &out, threads),
+        Command::Cluster(role) => commands::cluster::serve(role, registry),
         Command::Compare { runs } => compare::compare(&runs),
         Command::Cache { clear } => cache::describe(clear),
         Command::Init(wanted) => init::init(&wanted),

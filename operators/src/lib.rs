@@ -2,7 +2,9 @@
 
 mod choose;
 mod columns;
+mod excerpts;
 mod extend;
+mod gaps;
 mod learn;
 mod measure;
 mod models;

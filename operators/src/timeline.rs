@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use anyhow::{Context as _, Result};
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::array::AsArray;
+use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use schemars::JsonSchema;
-use sensift_runtime::{Context, Run, Table};
+use sensift_runtime::{Block, Context, Run, Summary, Table, as_numbers};
 use sensift_schemas::{Column, Role, Split};
 use serde::{Deserialize, Serialize};
 
-use crate::sources::target::times;
+use crate::excerpts::{MOST_EXACT_ROWS, stretches};
+use crate::gaps::{Gap, Pace};
 
 /// With their seconds.
 const UNITS: [(&str, f64); 6] = [("d", 86_400.0), ("h", 3600.0), ("min", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6)];
@@ -18,6 +20,11 @@ const GAP_IN_STEPS: f64 = 10.5;
 const MOST_GRID_CELLS: f64 = 1e9;
 /// So that a unit of a few rows still shows its rate.
 const FEWEST_STEPS: usize = 4;
+const GAP_STRETCHES: usize = 256;
+const GAP_STRETCH_ROWS: usize = 1024;
+/// How far back a block looks for the clock's latest time and step.
+const PACE_ROWS: usize = 2048;
+const NO_TIME: &str = "the data has no time column; name one with `time` where it is read";
 
 /// A length of time: a number in the unit of the time column, which for timestamps is seconds, or text such as
 /// `500ms`, `10s`, `5min`, `1h` or `2d`.
@@ -29,7 +36,7 @@ pub enum Span {
 }
 
 /// How many of a column's ticks make a second, if it holds timestamps.
-fn ticks_per_second(time: &Column) -> Option<f64> {
+pub fn ticks_per_second(time: &Column) -> Option<f64> {
     match time.data_type {
         DataType::Timestamp(TimeUnit::Second, _) => Some(1.0),
         DataType::Timestamp(TimeUnit::Millisecond, _) => Some(1e3),
@@ -77,10 +84,10 @@ impl Span {
     }
 }
 
-/// The rows of each unit.
-fn unit_rows(table: &Table) -> Vec<Range<usize>> {
-    let runs = table.runs();
-    runs.chunk_by(|a, b| a.unit == b.unit).map(|unit| unit[0].rows.start..unit[unit.len() - 1].rows.end).collect()
+/// The time column as numbers, in its own unit.
+pub fn times(table: &Table) -> Result<Option<Vec<f64>>> {
+    let position = table.schema().columns.iter().position(|column| column.role == Role::Time);
+    position.map(|at| Ok(as_numbers(&table.column(at)?)?.as_primitive::<Float64Type>().values().to_vec())).transpose()
 }
 
 /// A table's times in ticks, with NaN where a row has none.
@@ -92,7 +99,7 @@ pub struct Timeline {
 
 /// What is saved with a run.
 #[derive(Serialize)]
-struct Gap {
+struct SavedGap {
     /// A longer step starts a segment: in seconds for timestamps, and otherwise in the time's own unit.
     gap: Option<f64>,
 }
@@ -100,8 +107,13 @@ struct Gap {
 impl Timeline {
     pub fn of(table: &Table) -> Result<Self> {
         let found = table.schema().first(Role::Time).cloned().zip(times(table)?);
-        let (column, ticks) = found.context("the data has no time column; name one with `time` where it is read")?;
-        Ok(Self { column, ticks, units: unit_rows(table) })
+        let (column, ticks) = found.context(NO_TIME)?;
+        Ok(Self { column, ticks, units: table.unit_rows() })
+    }
+
+    /// With each run as a unit, so that no step reaches from one stretch of an excerpt to the next.
+    pub fn of_runs(table: &Table) -> Result<Self> {
+        Ok(Self { units: table.runs().into_iter().map(|run| run.rows).collect(), ..Self::of(table)? })
     }
 
     /// Each row of `rows` that has a time, with the step from the last that had one.
@@ -121,62 +133,104 @@ impl Timeline {
         Ok(())
     }
 
-    /// About ten times the step that 95% of steps stay within, and up to twice that where rows come in bursts.
-    ///
-    /// It reads times alone, and only in the first half of each unit, which no usual split by time holds out.
-    fn learn_gap(&self) -> f64 {
-        let early = |unit: &Range<usize>| self.steps(unit.clone()).take((unit.len() / 2).max(FEWEST_STEPS));
-        let mut steps: Vec<f64> =
-            self.units.iter().flat_map(early).map(|(_, step)| step).filter(|step| *step > 0.0).collect();
-        let Some(last) = steps.len().checked_sub(1) else { return f64::INFINITY };
-        let [usual, long] =
-            [last / 2, last * 95 / 100].map(|place| *steps.select_nth_unstable_by(place, f64::total_cmp).1);
-        GAP_IN_STEPS * (2.0 * long - usual)
-    }
-
-    /// A segment ends where the clock goes back, or at a step above `gap`. A learned gap does not cut a logger that
-    /// has slowed down into single rows: a long step is no gap if the one before it was about as long.
-    fn segments(&self, gap: f64, is_learned: bool) -> Vec<Run> {
-        let mut runs = Vec::new();
-        for (unit, rows) in (0..).zip(&self.units) {
-            let mut before = 0.0;
-            let is_break = |&(_, step): &(usize, f64)| {
-                let is_new_rate = is_learned && before > gap && step < 2.0 * before;
-                before = if step == 0.0 { before } else { step };
-                step < 0.0 || (step > gap && !is_new_rate)
-            };
-            let mut start = rows.start;
-            for end in self.steps(rows.clone()).filter(is_break).map(|(row, _)| row).chain([rows.end]) {
-                runs.push(Run { rows: start..end, unit, segment: runs.len() as u32, split: Split::Train });
-                start = end;
-            }
-        }
-        runs
-    }
-
     /// The `stated` gap in ticks, or else the learned one. Either is saved with the run.
     pub fn gap(&self, stated: Option<&Span>, context: &Context) -> Result<f64> {
-        let gap = stated.map_or_else(|| Ok(self.learn_gap()), |span| span.ticks(&self.column));
-        let gap = gap.map_err(anyhow::Error::msg)?;
-        context.save(&Gap { gap: gap.is_finite().then(|| gap / ticks_per_second(&self.column).unwrap_or(1.0)) })?;
-        Ok(gap)
+        settle_gap(&self.column, stated, || Ok(self.early_gap()), context)
+    }
+
+    /// It reads times alone, and only in the first half of each unit, which no usual split by time holds out.
+    fn early_gap(&self) -> f64 {
+        let early = |unit: &Range<usize>| self.steps(unit.clone()).take((unit.len() / 2).max(FEWEST_STEPS));
+        gap_of(self.units.iter().flat_map(early))
     }
 }
 
-/// Cuts `table`, whose rows are in order, at its gaps. Returns it with the gap in ticks.
-pub fn cut_at_gaps(table: &Table, stated: Option<&Span>, context: &Context) -> Result<(Table, f64)> {
-    let timeline = Timeline::of(table)?;
-    let gap = timeline.gap(stated, context)?;
-    let runs = timeline.segments(gap, stated.is_none());
-    let is_gap = |pair: &&[Run]| {
-        pair[0].unit == pair[1].unit && timeline.ticks[pair[1].rows.start] > timeline.ticks[pair[0].rows.end - 1]
+/// About ten times the step that 95% of steps stay within, and up to twice that where rows come in bursts.
+fn gap_of(steps: impl Iterator<Item = (usize, f64)>) -> f64 {
+    let mut steps: Vec<f64> = steps.map(|(_, step)| step).filter(|step| *step > 0.0).collect();
+    let Some(last) = steps.len().checked_sub(1) else { return f64::INFINITY };
+    let [usual, long] = [last / 2, last * 95 / 100].map(|place| *steps.select_nth_unstable_by(place, f64::total_cmp).1);
+    GAP_IN_STEPS * (2.0 * long - usual)
+}
+
+/// Of a long table, stretches of the early halves are enough.
+fn learn_gap(table: &Table, context: &Context) -> Result<f64> {
+    let times = table.retain_columns(|column| column.role == Role::Time);
+    if table.len() <= MOST_EXACT_ROWS {
+        return Ok(Timeline::of(&context.hold(&times)?)?.early_gap());
+    }
+    let half = |run: Run| Run {
+        rows: run.rows.start..run.rows.start + (run.rows.len() / 2 + 1).max(FEWEST_STEPS).min(run.rows.len()),
+        ..run
     };
-    let gaps = runs.windows(2).filter(is_gap).count();
+    let early: Vec<Run> = table.runs().into_iter().map(half).collect();
+    let timeline =
+        Timeline::of_runs(&context.hold(&times.cut_to(&stretches(&early, GAP_STRETCHES, GAP_STRETCH_ROWS))?)?)?;
+    Ok(gap_of(timeline.units.iter().flat_map(|stretch| timeline.steps(stretch.clone()))))
+}
+
+fn settle_gap(
+    time: &Column,
+    stated: Option<&Span>,
+    learn: impl FnOnce() -> Result<f64>,
+    context: &Context,
+) -> Result<f64> {
+    let gap = stated.map_or_else(learn, |span| span.ticks(time).map_err(anyhow::Error::msg))?;
+    context.save(&SavedGap { gap: gap.is_finite().then(|| gap / ticks_per_second(time).unwrap_or(1.0)) })?;
+    Ok(gap)
+}
+
+/// Finds where segments start, in a table whose segments are its units.
+#[derive(Serialize, Deserialize)]
+pub struct Breaks(Gap);
+
+impl Summary for Breaks {
+    const KIND: &'static str = "breaks";
+    /// Each row that starts one, with whether the clock went forward there.
+    type State = Vec<(usize, bool)>;
+
+    fn look_back(&self) -> usize {
+        PACE_ROWS
+    }
+
+    fn update(&self, block: &Block) -> Self::State {
+        let (times, mut breaks) = (&block.columns[0], Vec::new());
+        for stretch in &block.stretches {
+            let mut pace = Pace::default();
+            for row in stretch.rows.clone() {
+                if pace.step(times[row], self.0) && row >= block.start {
+                    breaks.push((block.offset + row - block.start, pace.stride > 0.0));
+                }
+            }
+        }
+        breaks
+    }
+
+    fn merge(&self, state: &mut Self::State, next: Self::State) {
+        state.extend(next);
+    }
+}
+
+/// Cuts `table`, whose rows are in order and whose segments are its units, at its gaps. Returns it with the gap in ticks.
+pub fn cut_at_gaps(table: &Table, stated: Option<&Span>, context: &Context) -> Result<(Table, f64)> {
+    let time = table.schema().first(Role::Time).context(NO_TIME)?;
+    let ticks = settle_gap(time, stated, || learn_gap(table, context), context)?;
+    let breaks = context.summarise(table, &[&time.name], Breaks(Gap { ticks, is_learned: stated.is_none() }))?;
+    let (mut runs, mut starts) = (Vec::new(), breaks.iter().map(|(row, _)| *row).peekable());
+    for (unit, rows) in (0..).zip(table.unit_rows()) {
+        let mut start = rows.start;
+        while start < rows.end {
+            let end = starts.next_if(|&row| row < rows.end).unwrap_or(rows.end);
+            runs.push(Run { rows: start..end, unit, segment: runs.len() as u32, split: Split::Train });
+            start = end;
+        }
+    }
+    let gaps = breaks.iter().filter(|(_, is_forward)| *is_forward).count();
     if gaps > 0 {
-        let (name, length) = (&timeline.column.name, Span::spell(gap, &timeline.column));
+        let (name, length) = (&time.name, Span::spell(ticks, time));
         context.note(format!("`{name}` has {} longer than {length}; no lag reaches across one.", counted(gaps, "gap")));
     }
-    Ok((table.with_runs(&runs), gap))
+    Ok((table.with_runs(&runs), ticks))
 }
 
 /// Refuses a table that a mistaken option would make enormous.

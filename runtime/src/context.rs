@@ -8,8 +8,9 @@ use anyhow::{Result, anyhow};
 use sensift_schemas::Record;
 use serde::Serialize;
 
+use crate::memory::{Memory, Reservation};
 use crate::threads::{self, Threads};
-use crate::{NodeRecord, Port, Table, Value};
+use crate::{Intake, NodeRecord, Port, Registry, Settings, Table, Value};
 
 /// Hears how a run is going. Calls come from any thread.
 pub trait Observer: Sync {
@@ -29,8 +30,9 @@ type Slot = Arc<Mutex<Option<(Arc<dyn Any + Send + Sync>, f64)>>>;
 pub(crate) struct Resources<'a> {
     pub threads: Threads,
     pub observer: &'a dyn Observer,
-    pub batch_rows: usize,
-    pub memory: u64,
+    pub settings: &'a Settings,
+    pub registry: &'a Registry,
+    pub memory: Memory,
     pub shared: Mutex<HashMap<String, Slot>>,
 }
 
@@ -38,6 +40,7 @@ pub struct Context<'a> {
     pub(crate) resources: &'a Resources<'a>,
     pub(crate) node: &'a str,
     pub(crate) seed: u64,
+    pub(crate) intake: Intake,
     pub(crate) inputs: Vec<(&'static str, Value)>,
     pub(crate) wanted: Vec<&'static str>,
     pub(crate) record: Mutex<NodeRecord>,
@@ -94,19 +97,40 @@ impl Context<'_> {
 
     /// How many rows a source puts in a batch.
     pub fn batch_rows(&self) -> usize {
-        self.resources.batch_rows
+        self.resources.settings.batch_rows.max(1)
     }
 
     /// The limit in bytes, for work whose need is not known beforehand.
     pub fn memory(&self) -> u64 {
-        self.resources.memory
+        self.resources.memory.limit
+    }
+
+    /// Whether a further table of `bytes` may stay in memory.
+    pub fn may_hold(&self, bytes: u64) -> bool {
+        bytes <= self.resources.memory.room()
+    }
+
+    /// Sets `bytes` aside for some work, first waiting for other work to end if that is needed. Work that has a
+    /// reservation must not ask for another.
+    pub fn reserve(&self, bytes: u64) -> Reservation<'_> {
+        self.resources.threads.waiting(|| self.resources.memory.reserve(bytes))
+    }
+
+    /// Where temporary files go.
+    pub fn spill_folder(&self) -> &std::path::Path {
+        &self.resources.settings.spill_folder
+    }
+
+    /// Whether scans run on other machines.
+    pub fn has_cluster(&self) -> bool {
+        self.resources.settings.cluster.is_some()
     }
 
     /// Fails, before any work is done, if `what` needs more `bytes` than the run may take.
     pub fn ensure_memory(&self, bytes: u64, what: impl std::fmt::Display) -> Result<()> {
-        let [needed, limit] = [bytes, self.resources.memory].map(|bytes| bytes.div_ceil(1_000_000));
+        let [needed, limit] = [bytes, self.memory()].map(|bytes| bytes.div_ceil(1_000_000));
         anyhow::ensure!(
-            bytes <= self.resources.memory,
+            bytes <= self.memory(),
             "{what} needs about {needed} MB, but the limit is {limit} MB; use less data or raise --memory"
         );
         Ok(())
@@ -163,6 +187,14 @@ impl Context<'_> {
     /// Tells the user, in the summary and in `run.json`, what the node decided or did to the data.
     pub fn note(&self, sentence: impl Into<String>) {
         lock(&self.record).notes.push(sentence.into());
+    }
+
+    pub(crate) fn note_once(&self, sentence: String) {
+        self.record(|record| record.notes.extend((!record.notes.contains(&sentence)).then_some(sentence)));
+    }
+
+    pub(crate) fn record(&self, change: impl FnOnce(&mut NodeRecord)) {
+        change(&mut lock(&self.record));
     }
 
     /// Keeps what the node learned, for the run folder.

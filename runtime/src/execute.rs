@@ -9,30 +9,16 @@ use anyhow::{Context as _, Result, anyhow, bail};
 
 use crate::cache::{Entries, Fingerprints, keys};
 use crate::context::Resources;
+use crate::memory::Memory;
 use crate::plan::Assignment;
 use crate::stacking::stack;
 use crate::threads::Threads;
-use crate::{Cache, Context, Kind, Link, Mistakes, Node, NodeRecord, Observer, Plan, Stop, Stopped, Table, Value};
+use crate::{
+    Context, Intake, Kind, Link, Mistakes, Node, NodeRecord, Observer, Plan, Port, Settings, Stopped, Table, Value,
+};
 
 const NODES_A_THREAD: usize = 3;
-
-/// How to run. None of it changes a result.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub threads: usize,
-    pub batch_rows: usize,
-    /// How many bytes a learner may take.
-    pub memory: u64,
-    pub cache: Option<Cache>,
-    pub stop: Stop,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { threads, batch_rows: 1 << 14, memory: u64::MAX, cache: None, stop: Stop::default() }
-    }
-}
+const PREVIEW_CELLS: usize = 1 << 23;
 
 /// A run that ended well.
 #[derive(Debug)]
@@ -45,6 +31,24 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// With each output in memory, for a report. Of one that is too large for that, it has an even sample.
+    pub fn previewed(&self) -> Result<Self> {
+        let preview = |(name, kind, table): &(String, Kind, Table)| {
+            Ok((name.clone(), *kind, table.preview((PREVIEW_CELLS / table.schema().columns.len().max(1)).max(1))?))
+        };
+        let outputs: Vec<_> = self.outputs.iter().map(preview).collect::<Result<_>>()?;
+        let mut nodes = self.nodes.clone();
+        for ((name, _, whole), (.., part)) in self.outputs.iter().zip(&outputs).filter(|(a, b)| a.2.len() > b.2.len()) {
+            let note = format!("The report draws {} of the {} rows of `{name}`.", part.len(), whole.len());
+            nodes
+                .iter_mut()
+                .rfind(|node| !node.is_later_copy)
+                .into_iter()
+                .for_each(|node| node.notes.push(note.clone()));
+        }
+        Ok(Self { outputs, nodes, seconds: self.seconds })
+    }
+
     /// The outputs that are result tables of `kind`.
     pub fn tables(&self, kind: &'static str) -> impl Iterator<Item = &Table> {
         self.outputs.iter().filter(move |(_, its, _)| *its == Kind::Results(kind)).map(|(.., table)| table)
@@ -101,16 +105,19 @@ impl Progress<'_> {
         resources: &Resources,
     ) {
         self.waiting.clear();
-        let mut needed = self.needed();
+        let (mut needed, repeatable) = (self.needed(), self.plan.is_repeatable());
         for (index, node) in self.plan.nodes.iter().enumerate().rev() {
             let began = Instant::now();
-            let entry = entries.find(&keys[index], &wanted[index]).filter(|_| resources.threads.stop.check().is_ok());
+            let entry = entries
+                .find(&keys[index], &wanted[index])
+                .filter(|_| repeatable[index] && resources.threads.stop.check().is_ok());
             self.results[index] = entry
                 .as_ref()
                 .and_then(|entry| if needed[index] { entries.load(entry).ok() } else { Some(Vec::new()) });
             if let Some(entry) = entry.filter(|_| self.results[index].is_some()) {
                 let record = std::mem::take(&mut self.records[index]);
                 self.records[index] = NodeRecord { seconds: began.elapsed().as_secs_f64(), ..entry.restore(record) };
+                self.results[index].iter().flatten().for_each(|output| resources.memory.count(output));
                 resources.observer.finished(&node.name);
             } else {
                 self.waiting.push(index);
@@ -148,7 +155,11 @@ impl Progress<'_> {
                     scope.spawn(move || {
                         let (seed, wanted, record) = (plan.seed_of(node), wanted[index].clone(), Mutex::new(record));
                         let outcome = inputs.and_then(|inputs| {
-                            run_node(node, Context { resources, node: &node.name, seed, inputs, wanted, record })
+                            let intake = node.entry.intake;
+                            run_node(
+                                node,
+                                Context { resources, node: &node.name, seed, intake, inputs, wanted, record },
+                            )
                         });
                         let made = outcome.as_ref().ok().cloned();
                         let _ = report.send((index, outcome));
@@ -183,11 +194,14 @@ fn blame(node: &Node, error: anyhow::Error) -> anyhow::Error {
 
 pub fn execute(plan: &Plan, settings: &Settings, observer: &dyn Observer) -> Result<Finished> {
     let began = Instant::now();
-    let (threads, batch_rows) = (Threads::new(settings.threads, settings.stop.clone()), settings.batch_rows.max(1));
-    let resources = Resources { threads, observer, batch_rows, memory: settings.memory, shared: Mutex::default() };
+    let (threads, memory) =
+        (Threads::new(settings.threads, settings.stop.clone()), Memory::new(settings.memory, settings.held_bytes));
+    let resources =
+        Resources { threads, observer, settings, registry: &plan.registry, memory, shared: Mutex::default() };
     let threads = &resources.threads;
     let fingerprint = |node: &Node| {
-        node.operator.files().and_then(|paths| Fingerprints::of(paths, threads)).map_err(|error| blame(node, error))
+        let read = || Fingerprints::of(node.operator.files()?, node.operator.remote_files()?, threads);
+        read().map_err(|error| blame(node, error))
     };
     let fingerprints: Vec<Fingerprints> =
         threads.working(|| plan.nodes.iter().map(fingerprint).collect::<Result<_>>())?;
@@ -201,15 +215,19 @@ pub fn execute(plan: &Plan, settings: &Settings, observer: &dyn Observer) -> Res
     let (count, records) = (plan.nodes.len(), plan.nodes.iter().zip(&fingerprints).map(record).collect());
     let mut progress = Progress { plan, results: vec![None; count], records, waiting: (0..count).collect() };
 
-    let (keys, wanted, entries) = (keys(plan, &fingerprints), plan.wanted(), settings.cache.as_ref().map(Entries::new));
+    let (keys, wanted) = (keys(plan, &fingerprints, settings), plan.wanted());
+    let entries = settings.cache.as_ref().map(|cache| Entries::new(cache, &plan.registry));
     entries.iter().for_each(|entries| progress.take_from_cache(entries, &keys, &wanted, &resources));
     let files_hold =
         |index: usize| plan.nodes[index].operator.files().is_ok_and(|paths| fingerprints[index].still_hold(&paths));
     let (sources, is_sound): (Vec<usize>, _) =
         ((0..count).filter(|&index| !fingerprints[index].files.is_empty()).collect(), AtomicBool::new(true));
+    let repeatable = plan.is_repeatable();
     let outcome = progress.run(&wanted, &resources, |index, outputs, record| {
         // Once a file has changed under the run, its keys no longer say what was read.
-        let Some(entries) = entries.as_ref().filter(|_| is_sound.load(Ordering::Relaxed)) else { return };
+        let Some(entries) = entries.as_ref().filter(|_| repeatable[index] && is_sound.load(Ordering::Relaxed)) else {
+            return;
+        };
         if sources.iter().all(|&source| files_hold(source)) {
             // A cache that cannot be written only costs time.
             let _ = threads.working(|| {
@@ -233,7 +251,17 @@ pub fn execute(plan: &Plan, settings: &Settings, observer: &dyn Observer) -> Res
     Ok(Finished { outputs, nodes: progress.records, seconds: began.elapsed().as_secs_f64() })
 }
 
-fn run_node(node: &Node, context: Context) -> Result<(Vec<Value>, NodeRecord)> {
+/// The node's inputs, as its operator can take them.
+fn take_in(context: &Context) -> Result<Vec<(&'static str, Value)>> {
+    let take = |(port, value): &(&'static str, Value)| match (value, context.intake) {
+        (Value::Model(_), _) | (_, Intake::Stream) => Ok((*port, value.clone())),
+        (Value::Table(table), Intake::Sample) if *port == Port::DATA.name => Ok((*port, context.sample(table)?.into())),
+        (Value::Table(table), _) => Ok((*port, context.hold(table)?.into())),
+    };
+    context.inputs.iter().map(take).collect()
+}
+
+fn run_node(node: &Node, mut context: Context) -> Result<(Vec<Value>, NodeRecord)> {
     let resources = context.resources;
     let run = || {
         context.check_stop()?;
@@ -244,12 +272,14 @@ fn run_node(node: &Node, context: Context) -> Result<(Vec<Value>, NodeRecord)> {
             node.operator.check(Some(data.schema()), &mut mistakes);
             mistakes.into_result()?;
         }
+        context.inputs = take_in(&context)?;
         anyhow::Ok((node.operator.run(&context)?, began.elapsed().as_secs_f64()))
     };
     // A fault in one operator must still stop the other nodes and leave the previous run in place.
     let outcome = catch_unwind(AssertUnwindSafe(|| resources.threads.working(run)));
     resources.observer.finished(&node.name);
     let (outputs, seconds) = outcome.map_err(|_| anyhow!("it hit a fault in the program; please report it"))??;
+    outputs.iter().for_each(|output| resources.memory.count(output));
     let rows = match outputs.first() {
         Some(Value::Table(table)) => table.len(),
         _ => context.data().map_or(0, Table::len),

@@ -6,27 +6,39 @@ mod data;
 mod execute;
 mod folder;
 mod manifest;
+mod memory;
 mod operator;
+mod passes;
 mod plan;
 mod program;
 mod registry;
+mod sample;
 mod saved;
+mod scan;
+mod settings;
 mod stacking;
-mod summary;
 mod threads;
 mod transform;
 
 pub use cache::Cache;
 pub use context::{Context, Observer};
-pub use data::{Axes, Batch, ParquetEncoder, ParquetFile, RowGroup, Run, Table, class_names, nan_to_null, numbers};
-pub use execute::{Finished, Settings, execute};
+pub use data::{
+    Axes, Batch, Collector, ParquetEncoder, ParquetFile, RowGroup, Run, Table, as_numbers, class_names, nan_to_null,
+    numbers,
+};
+pub use execute::{Finished, execute};
 pub use folder::{Document, REPORT, RunFolder};
-pub use manifest::{InputFile, NodeRecord};
-pub use operator::{About, Family, FilePath, Kind, Mistakes, OneOrMany, Operator, Options, Port, QueryText, Value};
+pub use manifest::{ClusterWork, InputFile, NodeRecord};
+pub use memory::Reservation;
+pub use operator::{
+    About, Family, FilePath, Intake, Kind, Mistakes, OneOrMany, Operator, Options, Port, QueryText, Value,
+};
+pub use passes::{BULKY_PART_ROWS, Block, Cluster, Job, PART_ROWS, Pass, PassKind, Stretch, Summary, parts};
 pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, SEED_AXIS, axis_placeholder, json_schema};
 pub use program::{AnyFilter, Filter, FilterKind, Formula, Program, ProgramState, SavedProgram};
 pub use registry::{Entry, Registry};
 pub use saved::SavedRun;
-pub use summary::{Block, Stretch, Summary};
+pub use scan::{Chunk, Chunks, Cursor, Packed, Ranges, Source, SourceKind, chain};
+pub use settings::Settings;
 pub use threads::{Stop, Stopped};
 pub use transform::{Derived, Transform};

@@ -42,8 +42,15 @@ pub(crate) struct Output {
 pub struct InputFile {
     pub path: String,
     pub bytes: u64,
-    /// The BLAKE3 hash of the content.
+    /// The BLAKE3 hash of the content or, in a large archive, of the file's size and times. In a bucket, its ETag.
     pub fingerprint: String,
+}
+
+/// What executors did for a node.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct ClusterWork {
+    pub parts: usize,
+    pub bytes_back: usize,
 }
 
 /// What one node did.
@@ -57,6 +64,11 @@ pub struct NodeRecord {
     pub cached: bool,
     /// What it decided or did to the data, in plain words.
     pub notes: Vec<String>,
+    /// The `--sample-rows` that repeats its sample, if it learned from one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample_rows: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterWork>,
     /// Whether `for_each` made it and it is not the first, so that its notes mostly repeat.
     #[serde(skip)]
     pub is_later_copy: bool,

@@ -12,7 +12,7 @@ use sensift_schemas::{Record, Schema};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Context, FilterKind, Table};
+use crate::{Context, FilterKind, InputFile, PassKind, SourceKind, Table};
 
 /// An operator's type is the struct of its options. Its doc comments are its help, its JSON Schema and its page in
 /// the manual.
@@ -34,8 +34,20 @@ pub trait Operator: Options {
     /// The filters that it saves or derives columns with, so that a saved run and a cluster can bring them back.
     const FILTERS: &'static [FilterKind] = &[];
 
+    /// How it takes a table that is too large for memory.
+    const INTAKE: Intake = Intake::Whole;
+    /// Its passes and summaries, so that a cluster can run them. Any other runs on the client.
+    const PASSES: &'static [PassKind] = &[];
+    /// The sources of the scanned tables that it makes, so that a cluster and the cache can bring them back.
+    const SOURCES: &'static [SourceKind] = &[];
+
     /// The files that it reads. Their content is part of its cache key, and `run.json` has their fingerprints.
     fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
+    /// Those that it reads from other machines, which it fingerprints itself.
+    fn remote_files(&self) -> Result<Vec<InputFile>> {
         Ok(Vec::new())
     }
 
@@ -48,6 +60,16 @@ pub trait Operator: Options {
 
     /// Returns the outputs in order. It may end the list after the last that [`Context::is_wanted`].
     fn run(&self, context: &Context) -> Result<Vec<Value>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intake {
+    /// It is given its tables in memory, and the run fails if they do not fit.
+    Whole,
+    /// It is a learner, and is given a seeded sample of its data in memory.
+    Sample,
+    /// It may be given scanned tables, and reads them through passes and summaries.
+    Stream,
 }
 
 #[derive(Clone, Copy, Debug)]

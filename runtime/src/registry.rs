@@ -7,11 +7,15 @@ use schemars::generate::SchemaSettings;
 use sensift_schemas::{Schema, unknown};
 use serde_json::Value as Json;
 
-use crate::{About, Context, FilePath, FilterKind, Mistakes, Operator, Port, QueryText, Value};
+use crate::{
+    About, Context, FilePath, FilterKind, InputFile, Intake, Mistakes, Operator, PassKind, Port, QueryText, SourceKind,
+    Value,
+};
 
 /// An [`Operator`] with its options set and its type forgotten.
 pub(crate) trait Configured: Send + Sync {
     fn files(&self) -> Result<Vec<PathBuf>>;
+    fn remote_files(&self) -> Result<Vec<InputFile>>;
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema>;
     fn run(&self, context: &Context) -> Result<Vec<Value>>;
 }
@@ -19,6 +23,10 @@ pub(crate) trait Configured: Send + Sync {
 impl<T: Operator> Configured for T {
     fn files(&self) -> Result<Vec<PathBuf>> {
         Operator::files(self)
+    }
+
+    fn remote_files(&self) -> Result<Vec<InputFile>> {
+        Operator::remote_files(self)
     }
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
@@ -39,7 +47,10 @@ pub struct Entry {
     pub inputs: &'static [Port],
     pub outputs: &'static [Port],
     pub gathers: bool,
+    pub intake: Intake,
     filters: &'static [FilterKind],
+    passes: &'static [PassKind],
+    sources: &'static [SourceKind],
     options_schema: fn() -> Json,
     pub(crate) configure: fn(Json) -> Result<Box<dyn Configured>, Refusal>,
 }
@@ -77,7 +88,10 @@ impl Registry {
             inputs: T::INPUTS,
             outputs: T::OUTPUTS,
             gathers: T::GATHERS,
+            intake: T::INTAKE,
             filters: T::FILTERS,
+            passes: T::PASSES,
+            sources: T::SOURCES,
             options_schema: || {
                 let mut settings = SchemaSettings::draft07();
                 (settings.inline_subschemas, settings.meta_schema) = (true, None);
@@ -97,6 +111,16 @@ impl Registry {
     pub fn filter(&self, kind: &str) -> Result<&FilterKind> {
         let found = self.entries.iter().flat_map(|entry| entry.filters).find(|filter| filter.name == kind);
         found.with_context(|| format!("this program has no operator that makes filters of the kind `{kind}`"))
+    }
+
+    pub(crate) fn pass(&self, kind: &str) -> Result<PassKind> {
+        let mut all = self.entries.iter().flat_map(|entry| entry.passes).chain(crate::passes::PASSES);
+        all.find(|pass| pass.name == kind).copied().with_context(|| format!("no operator lists the pass `{kind}`"))
+    }
+
+    pub(crate) fn source(&self, kind: &str) -> Result<&SourceKind> {
+        let found = self.entries.iter().flat_map(|entry| entry.sources).find(|source| source.name == kind);
+        found.with_context(|| format!("no operator lists the source `{kind}`"))
     }
 
     pub fn find(&self, name: &str) -> Result<&Entry, String> {

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringArray, UInt32Array};
-use arrow::compute::take;
+use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
 use sensift_schemas::{Column, Role};
 use serde_json::Value as Json;
 
 use crate::plan::{Assignment, label};
-use crate::{Batch, Table};
+use crate::{Chunk, Table};
 
 /// Numbers stay numbers. A copy that lacks the axis has a null.
 fn axis_values(values: &[Option<&Json>]) -> ArrayRef {
@@ -28,9 +27,11 @@ fn is_told(table: &Table, axis: &str, value: Option<&Json>) -> bool {
     let (Ok(position), Some(value)) = (table.schema().position(axis), value.and_then(Json::as_str)) else {
         return false;
     };
-    table.batches().all(|batch| {
-        batch.columns[position].as_string_opt::<i32>().is_some_and(|cells| cells.iter().all(|cell| cell == Some(value)))
-    })
+    let says_so = |chunk: Result<Chunk>| {
+        let all_are = |cells: &StringArray| cells.iter().all(|cell| cell == Some(value));
+        chunk.is_ok_and(|chunk| chunk.columns[0].as_string_opt().is_some_and(all_are))
+    };
+    table.read([0..table.len()].into(), &[position]).is_ok_and(|mut chunks| chunks.all(says_so))
 }
 
 /// Axes that the reader shares, in `own`, need no column.
@@ -49,14 +50,8 @@ pub(crate) fn stack(parts: &[(&Table, &Assignment)], own: &Assignment) -> Result
         }
         let values = axis_values(&values);
         for (table, copy) in tables.iter_mut().zip(0..) {
-            let repeated = take(
-                &values,
-                &UInt32Array::from_value(copy, table.batches().map(Batch::len).max().unwrap_or(0)),
-                None,
-            )?;
             let column = Column::new(table.schema().free_name(axis), values.data_type().clone(), Role::Axis);
-            *table = table
-                .with_columns(vec![(column, table.batches().map(|batch| repeated.slice(0, batch.len())).collect())]);
+            *table = table.with_repeated(column, values.slice(copy, 1), [table.len()])?;
         }
     }
     // A lone table keeps its identity, by which equal fits are shared.

@@ -105,7 +105,7 @@ impl Threads {
     }
 
     /// Does `work` on the items side by side, and hands the results to `sink` in the items' order. The caller holds a
-    /// permit.
+    /// permit, and so does `sink`.
     pub fn stream<T, U: Send>(
         &self,
         mut items: impl Iterator<Item = T> + Send,
@@ -140,7 +140,7 @@ impl Threads {
                 places.into_iter().try_for_each(|place| {
                     let (result, seconds) = place.recv().map_err(|_| anyhow!("a worker died"))?;
                     charge(seconds);
-                    sink(result?)
+                    self.working(|| sink(result?))
                 })
             })
         })

@@ -1,10 +1,16 @@
 //! Operators that compute columns: learn a state for each, then rows in, rows out.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use sensift_schemas::{Column, Schema};
 use serde::Serialize;
 
-use crate::{About, Batch, Context, Filter, FilterKind, Mistakes, Operator, Options, Table, Value, numbers};
+use crate::scan::{Added, Filtered, FilteredColumn};
+use crate::{
+    About, AnyFilter, Context, Filter, FilterKind, Formula, Intake, Mistakes, Operator, Options, PassKind, Program,
+    Table, Value,
+};
 
 /// A column to compute. It takes the place of any column of its name.
 #[derive(Clone, Debug)]
@@ -23,12 +29,14 @@ impl<F> Derived<F> {
 /// An operator that adds or rewrites columns and leaves the rows as they are.
 pub trait Transform: Options {
     const ABOUT: About;
+    /// As for an [`Operator`].
+    const PASSES: &'static [PassKind] = &[];
     type Filter: Filter;
 
     /// The columns to compute from `data`, with filters that have yet to learn.
     fn columns(&self, data: &Schema, mistakes: &mut Mistakes) -> Vec<Derived<Self::Filter>>;
 
-    /// Fits the filters to the training rows.
+    /// Fits the filters to the training rows. `data` may be scanned, so read it through summaries or a sample.
     fn learn(&self, _columns: &mut [Derived<Self::Filter>], _data: &Table, _context: &Context) -> Result<()> {
         Ok(())
     }
@@ -37,6 +45,8 @@ pub trait Transform: Options {
 impl<T: Transform> Operator for T {
     const ABOUT: About = <T as Transform>::ABOUT;
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<T::Filter>()];
+    const PASSES: &'static [PassKind] = <T as Transform>::PASSES;
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         let mut schema = data?.clone();
@@ -60,33 +70,33 @@ impl<T: Transform> Operator for T {
 }
 
 impl Context<'_> {
-    /// Computes `columns` side by side, each from the columns that `table` has now.
+    /// Computes `columns` side by side, each from the columns that `table` has now. Where the operator streams and
+    /// they do not fit in memory, they are computed whenever they are read.
     pub fn derive<F: Filter>(&self, table: &Table, columns: &[Derived<F>]) -> Result<Table> {
-        let compute = |derived: &Derived<F>| {
-            let positions: Vec<usize> =
-                derived.inputs.iter().map(|name| table.number_position(name)).collect::<Result<_>>()?;
-            let (mut memory, mut segment) = (F::Memory::default(), None);
-            let zeros = vec![0.0; table.batches().map(Batch::len).max().filter(|_| positions.is_empty()).unwrap_or(0)];
-            let (mut arrays, mut inputs) = (Vec::new(), Vec::new());
-            for batch in table.batches() {
-                self.check_stop()?;
-                let mut output = Vec::with_capacity(batch.len());
-                for run in batch.runs.iter() {
-                    let current = if F::SPANS_GAPS { run.unit } else { run.segment };
-                    if segment.replace(current) != Some(current) {
-                        memory = F::Memory::default();
-                    }
-                    inputs.clear();
-                    inputs.extend(positions.iter().map(|&position| &batch.numbers(position)[run.rows.clone()]));
-                    inputs.extend(zeros.get(run.rows.clone()));
-                    derived.filter.apply(&mut memory, &inputs, &mut output);
-                }
-                anyhow::ensure!(output.len() == batch.len(), "`{}` did not get one value a row", derived.column.name);
-                arrays.push(numbers(output));
-            }
-            Ok((derived.column.clone(), arrays))
+        let mut scanned = table.scanned();
+        let filtered = |Derived { column, inputs, filter }: &Derived<F>| {
+            let inputs = inputs.iter().map(|name| Arc::new(Formula::Read(name.clone()))).collect();
+            let formula =
+                Formula::Filtered { column: column.name.clone(), filter: AnyFilter::new(filter.clone()), inputs };
+            let program = Program::new(&[formula.into()]);
+            let inputs = program.inputs().iter().map(|name| Ok(scanned.columns[table.number_position(name)?]));
+            let inputs = inputs.collect::<Result<_>>()?;
+            Ok(FilteredColumn { program, inputs, remembers: filter.remembers(), memories: Arc::default() })
         };
-        Ok(table.with_columns(self.map(columns, compute)?))
+        let own = columns.iter().map(filtered).collect::<Result<_>>()?;
+        let mut filtered = Filtered { columns: own, runs: table.pieces(), checkpoints: Arc::default() };
+        let bytes = (table.len() * columns.len() * size_of::<f64>()) as u64;
+        let stays_held = table.is_held() && (self.intake != Intake::Stream || self.may_hold(bytes));
+        if !stays_held {
+            self.keep_checkpoints(table, &mut filtered)?;
+        }
+        let (places, columns) =
+            (scanned.scan.add(Added::Filtered(filtered)), columns.iter().map(|it| it.column.clone()));
+        if !stays_held {
+            return Ok(table.with_scanned(scanned, columns, places));
+        }
+        let arrays = self.map(places, |place| table.by_batch(&scanned, place, &self.resources.threads.stop))?;
+        Ok(table.with_columns(columns.zip(arrays).collect()))
     }
 
     /// Keeps `columns` as the node's learned state.

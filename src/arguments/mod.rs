@@ -1,5 +1,6 @@
 //! The commands and their flags.
 
+mod cluster;
 mod question;
 mod running;
 
@@ -10,6 +11,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::reading::Reading;
 use crate::templates;
+pub use cluster::ClusterRole;
 pub use question::{Question, Rank, Select};
 pub use running::{AllowExternal, Running};
 
@@ -86,6 +88,12 @@ pub enum Command {
         #[arg(required = true, num_args = 2.., value_name = "RUN")]
         runs: Vec<PathBuf>,
     },
+    /// Start the scheduler or an executor of a cluster
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  sensift cluster scheduler\n  sensift cluster executor --scheduler localhost:50050"
+    )]
+    Cluster(ClusterRole),
     /// Show where the cache is and how large, or empty it
     #[command(after_help = "SENSIFT_CACHE_DIR moves the cache, and SENSIFT_CACHE_SIZE bounds it (2GB by default).")]
     Cache {

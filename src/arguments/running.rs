@@ -18,9 +18,15 @@ pub struct Running {
     /// Seeds everything random [default: the pipeline's, or 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// The most that one model may need, such as 4GB [default: the machine's memory]
+    /// The most that the run may take, such as 4GB [default: three quarters of the machine's or its container's]
     #[arg(long, value_name = "SIZE")]
     pub memory: Option<ByteSize>,
+    /// Train on a sample of about this many rows [default: as many as the memory allows]
+    #[arg(long, value_name = "N")]
+    pub sample_rows: Option<NonZeroUsize>,
+    /// Scan and summarise on the cluster that has this scheduler
+    #[arg(long, value_name = "URL")]
+    pub cluster: Option<String>,
     /// Neither read nor write the cache
     #[arg(long)]
     pub no_cache: bool,

@@ -1,6 +1,7 @@
 //! Each command returns the text for stdout.
 
 pub mod cache;
+pub mod cluster;
 pub mod compare;
 pub mod completions;
 pub mod convert;

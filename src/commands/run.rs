@@ -36,7 +36,7 @@ pub fn plan_document(document: Json, registry: &Registry) -> Result<Plan> {
 pub fn run_job(op: &str, with: Json, outputs: Json, threads: Option<NonZeroUsize>) -> Result<Finished> {
     let document = json!({ "nodes": { op: { "op": op, "with": with } }, "outputs": outputs });
     let plan = plan_document(document, &sensift_operators::file_jobs())?;
-    let settings = Settings { threads: thread_count(threads), ..Settings::default() };
+    let settings = Settings { threads: thread_count(threads), memory: default_memory(), ..Settings::default() };
     stop_on_interrupt(settings.stop.clone())?;
     // The name of the only node would tell the user nothing.
     execute(&plan, &settings, &Progress::new(1)).map_err(|error| match error.source() {
@@ -45,7 +45,7 @@ pub fn run_job(op: &str, with: Json, outputs: Json, threads: Option<NonZeroUsize
     })
 }
 
-fn thread_count(wanted: Option<NonZeroUsize>) -> usize {
+pub fn thread_count(wanted: Option<NonZeroUsize>) -> usize {
     wanted.map_or_else(|| Settings::default().threads, usize::from).min(MOST_THREADS)
 }
 
@@ -59,12 +59,12 @@ fn default_folder(name: &str) -> PathBuf {
     })
 }
 
-/// The machine's memory, or its container's.
-fn installed_memory() -> u64 {
+/// Of the machine's memory or its container's, a quarter is left for everything else.
+fn default_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let bytes = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    if bytes == 0 { u64::MAX } else { bytes }
+    if bytes == 0 { u64::MAX } else { bytes / 4 * 3 }
 }
 
 /// The first Ctrl-C stops the run tidily, and a second ends the process at once.
@@ -86,19 +86,21 @@ pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     let folder = RunFolder::claim(&path, &plan).map_err(WrongUsage::from)?;
     let settings = Settings {
         threads: thread_count(running.threads),
-        memory: running.memory.map_or_else(installed_memory, |size| size.as_u64()),
+        memory: running.memory.map_or_else(default_memory, |size| size.as_u64()),
+        sample_rows: running.sample_rows.map(usize::from),
+        cluster: running.cluster.as_deref().map(|url| super::cluster::connect(url, plan.registry())).transpose()?,
         cache: if running.no_cache { None } else { super::cache::locate()? },
         ..defaults
     };
     stop_on_interrupt(settings.stop.clone())?;
     let finished = execute(&plan, &settings, &Progress::new(plan.nodes.len()))?;
-    let began = Instant::now();
-    let documents = report::documents(&plan, &finished)?;
+    let (began, shown) = (Instant::now(), finished.previewed()?);
+    let documents = report::documents(&plan, &shown)?;
     let summary = if running.json {
         let (folder, report_seconds) = (path.to_string_lossy(), began.elapsed().as_secs_f64());
-        as_json(&finished, json!({ "folder": folder, "seconds": finished.seconds, "report_seconds": report_seconds }))?
+        as_json(&shown, json!({ "folder": folder, "seconds": finished.seconds, "report_seconds": report_seconds }))?
     } else {
-        format!("{}Saved to {}\nReport: {}\n", summarise(&finished)?, path.display(), path.join(REPORT).display())
+        format!("{}Saved to {}\nReport: {}\n", summarise(&shown)?, path.display(), path.join(REPORT).display())
     };
     folder.save(&plan, &finished, &documents, &settings)?;
     Ok(summary)

@@ -62,11 +62,13 @@ pub struct Layout {
     pub files: usize,
     pub extension: &'static str,
     pub from_saved_yaml: bool,
+    /// Whether no table stays in memory, as with an archive.
+    pub is_scanned: bool,
 }
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { threads: 1, batch_rows: 4096, files: 1, extension: "parquet", from_saved_yaml: false }
+        Self { threads: 1, batch_rows: 4096, files: 1, extension: "parquet", from_saved_yaml: false, is_scanned: false }
     }
 }
 
@@ -124,8 +126,14 @@ impl Trial {
         if layout.from_saved_yaml {
             planned = plan("elsewhere/pipeline.yaml", &planned.resolved_yaml().unwrap())?;
         }
-        let settings = Settings { threads: layout.threads, batch_rows: layout.batch_rows, ..Settings::default() };
-        let finished = execute(&planned, &settings, &()).map_err(|error| format!("{error:#}"))?;
+        let settings = Settings {
+            threads: layout.threads,
+            batch_rows: layout.batch_rows,
+            held_bytes: layout.is_scanned.then_some(0),
+            ..Settings::default()
+        };
+        let finished =
+            execute(&planned, &settings, &()).and_then(|run| run.previewed()).map_err(|error| format!("{error:#}"))?;
         let timeless = |kind: &Kind, table| Frame::of(table, *kind == Kind::Data).timeless();
         let tables =
             finished.outputs.iter().map(|(_, kind, table)| (*kind == Kind::Data, timeless(kind, table))).collect();

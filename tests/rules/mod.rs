@@ -84,6 +84,21 @@ fn rule_3_results_do_not_depend_on_threads_batches_files_or_column_order() {
 }
 
 #[test]
+fn rule_3_results_do_not_depend_on_whether_tables_fit_in_memory() {
+    for trial in trials() {
+        let (log, scanned) = (standard_log(), Layout { is_scanned: true, ..Layout::default() });
+        let expected = trial.results(&log, Layout::default());
+        // Batches this short give each unit checkpoints, and text is spilled rather than scanned.
+        for layout in [
+            Layout { files: 11, threads: 3, batch_rows: 7, ..scanned },
+            Layout { files: 2, extension: "csv", batch_rows: 300, ..scanned },
+        ] {
+            assert!(trial.results(&log, layout) == expected, "{} with {layout:?}", trial.name);
+        }
+    }
+}
+
+#[test]
 fn rule_4_one_row_at_a_time_and_the_saved_pipeline_run_the_same_logic() {
     for trial in trials() {
         let expected = trial.results(&standard_log(), Layout::default());

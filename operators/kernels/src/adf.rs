@@ -10,7 +10,7 @@ pub const LEAST_ROWS: usize = 4;
 /// A regression that leaves less than this share of the variance has fitted exactly.
 pub(crate) const EXACT_FIT: f64 = 1e-11;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Adf {
     pub statistic: f64,
     pub p_value: f64,
@@ -19,7 +19,7 @@ pub struct Adf {
 }
 
 /// Why a series has no test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Untestable {
     TooShort,
     Constant,

@@ -16,6 +16,7 @@ pub mod classifiers;
 pub mod clustering;
 pub mod comparison;
 pub mod events;
+pub mod extremes;
 pub mod fleet;
 pub mod forest;
 pub mod granger;

@@ -16,7 +16,7 @@ pub struct Moments {
 
 /// Folds into a fixed number of lanes, which vectorises and still gives the same bits on every processor.
 #[inline(always)]
-fn fold_lanes(values: &[f64], start: f64, fold: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
+pub(crate) fn fold_lanes(values: &[f64], start: f64, fold: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
     let mut lanes = [start; LANES];
     let (chunks, rest) = values.as_chunks::<LANES>();
     for chunk in chunks {

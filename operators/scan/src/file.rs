@@ -1,6 +1,7 @@
 //! One data file, whatever its format.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -12,7 +13,7 @@ use crate::Overrides;
 use crate::cells::{Builder, Field, Kind, Profile, Request, describe};
 use crate::damage::contained;
 use crate::format::{self, Contents, Opened};
-use crate::stored;
+use crate::stored::{self, Batches};
 use crate::text::TextChunk;
 
 /// How much is read at a time while a column's kind is still open.
@@ -24,6 +25,7 @@ pub struct DataFile {
     overrides: Overrides,
     /// The columns that can be read.
     pub fields: Vec<Field>,
+    positions: HashMap<String, usize>,
 }
 
 /// Text is cut by bytes, and Parquet by rows.
@@ -58,7 +60,13 @@ impl DataFile {
     /// Reads only as much as shows the columns.
     pub fn open(path: &Path, overrides: &Overrides) -> Result<Self> {
         let opened = format::open(path, overrides).with_context(|| cannot_read(path))?;
-        let mut file = Self { path: path.into(), opened, overrides: overrides.clone(), fields: Vec::new() };
+        let mut file = Self {
+            path: path.into(),
+            opened,
+            overrides: overrides.clone(),
+            fields: Vec::new(),
+            positions: HashMap::new(),
+        };
         if let Contents::Stored(table) = &file.opened.contents {
             let mut unreadable = Vec::new();
             for column in table.schema.fields() {
@@ -71,9 +79,11 @@ impl DataFile {
             file.opened.notes.extend((!unreadable.is_empty()).then_some(note));
             let spelt = file.fields.iter().filter(|field| field.kind == Kind::Text);
             file.opened.profiles = spelt.map(|field| (field.name.clone(), Profile::new(&field.name))).collect();
+            file.index_fields();
             file.profile_further(|_| true, 1)?;
         }
         file.judge();
+        file.index_fields();
         let mut names = HashSet::new();
         for Field { name, .. } in &file.fields {
             ensure!(
@@ -83,6 +93,10 @@ impl DataFile {
             );
         }
         Ok(file)
+    }
+
+    fn index_fields(&mut self) {
+        self.positions = self.fields.iter().map(|field| field.name.clone()).zip(0..).collect();
     }
 
     /// Sets the fields from the profiles.
@@ -151,7 +165,7 @@ impl DataFile {
     }
 
     fn position(&self, name: &str) -> Result<usize> {
-        self.fields.iter().position(|field| field.name == name).ok_or_else(|| {
+        self.positions.get(name).copied().ok_or_else(|| {
             anyhow!(
                 "{}: it has no column `{name}`; to do without it, list it under `ignore` (--ignore)",
                 cannot_read(&self.path)
@@ -159,27 +173,56 @@ impl DataFile {
         })
     }
 
+    pub fn ensure_columns(&self, requests: &[Request]) -> Result<()> {
+        requests.iter().try_for_each(|request| self.position(&request.name).map(drop))
+    }
+
+    /// How many rows it has, if it is Parquet.
+    pub fn stored_rows(&self) -> Option<usize> {
+        let Contents::Stored(table) = &self.opened.contents else { return None };
+        table.parquet.as_ref().map(|parquet| parquet.rows())
+    }
+
     /// The rows in the file's order. Of a typed file, only the requested columns are read.
     pub fn scan(&self, requests: &[Request], size: ChunkSize) -> Result<Chunks<'_>> {
-        requests.iter().try_for_each(|request| self.position(&request.name).map(drop))?;
-        let start = || -> Result<Box<dyn Iterator<Item = Result<Piece>> + Send>> {
-            let table = match &self.opened.contents {
-                Contents::Text(table) => return Ok(Box::new(table.chunks(size.bytes)?.map(|it| it.map(Piece::Text)))),
-                Contents::Stored(table) => table,
-            };
-            let names = requests.iter().map(|request| request.name.as_str());
-            let (mut batches, mut rows) = (Some(contained(|| table.batches(names, size.rows))?), 0);
-            Ok(Box::new(std::iter::from_fn(move || {
-                let next = contained(|| batches.as_mut().and_then(Iterator::next).transpose()).transpose()?;
-                batches.take_if(|_| next.is_err());
-                Some(next.map(|batch| {
-                    rows += batch.num_rows();
-                    Piece::Stored { first_row: rows - batch.num_rows(), batch }
-                }))
-            })))
+        let Contents::Text(table) = &self.opened.contents else {
+            return self.scan_rows(requests, [0..self.stored_rows().unwrap_or(usize::MAX)].into(), size.rows);
         };
-        let pieces = start().with_context(|| cannot_read(&self.path))?;
-        Ok(Box::new(pieces.map(|piece| piece.map(Chunk).with_context(|| cannot_read(&self.path)))))
+        self.ensure_columns(requests)?;
+        let chunks = table.chunks(size.bytes).with_context(|| cannot_read(&self.path))?;
+        Ok(Box::new(
+            chunks.map(|chunk| chunk.map(|it| Chunk(Piece::Text(it))).with_context(|| cannot_read(&self.path))),
+        ))
+    }
+
+    /// The rows of the rising `ranges`, of a file that has [`DataFile::stored_rows`].
+    pub fn scan_rows(
+        &self,
+        requests: &[Request],
+        ranges: Vec<Range<usize>>,
+        batch_rows: usize,
+    ) -> Result<Chunks<'static>> {
+        self.ensure_columns(requests)?;
+        let (Contents::Stored(table), failure) = (&self.opened.contents, cannot_read(&self.path)) else {
+            return Err(anyhow!("text cannot be read from the middle"));
+        };
+        let names = requests.iter().map(|request| request.name.as_str());
+        let mut batches = Some(contained(|| table.batches(names, &ranges, batch_rows)).context(failure.clone())?);
+        let expected = self.stored_rows().map(|_| ranges.iter().map(ExactSizeIterator::len).sum::<usize>());
+        let (first, mut rows) = (ranges.first().map_or(0, |range| range.start), 0);
+        let mut next = move |batches: &mut Batches| {
+            let batch = batches.next().transpose()?;
+            let start = rows;
+            rows += batch.as_ref().map_or(0, RecordBatch::num_rows);
+            ensure!(batch.is_some() || expected.is_none_or(|all| all == rows), "the file is damaged");
+            Ok(batch.map(|batch| Chunk(Piece::Stored { first_row: first + start, batch })))
+        };
+        Ok(Box::new(std::iter::from_fn(move || {
+            let mut open = batches.take()?;
+            let chunk = contained(|| next(&mut open)).with_context(|| failure.clone()).transpose()?;
+            batches = chunk.is_ok().then_some(open);
+            Some(chunk)
+        })))
     }
 
     /// An array for each of the `requests` that the chunk was scanned for.

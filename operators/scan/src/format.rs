@@ -70,6 +70,9 @@ pub(crate) fn stored(path: &Path, container: Container) -> Result<Opened> {
 }
 
 pub(crate) fn open(path: &Path, overrides: &Overrides) -> Result<Opened> {
+    if crate::is_remote(path) {
+        return stored(path, Container::Parquet);
+    }
     ensure!(path.is_file(), "it is not a regular file, and it has to be read more than once; save it first");
     let mut magic = Vec::new();
     std::fs::File::open(path)?.take(8).read_to_end(&mut magic)?;

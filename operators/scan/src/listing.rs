@@ -4,17 +4,32 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::bucket::{Listed, is_remote, list};
+
 const EXTENSIONS: [&str; 11] =
     ["parquet", "pq", "csv", "tsv", "xlsx", "xlsm", "jsonl", "ndjson", "arrow", "feather", "ipc"];
 /// These are as often notes beside the data, so they count only in a folder that has nothing else.
 const DOUBTFUL_EXTENSIONS: [&str; 4] = ["txt", "dat", "lvm", "log"];
 /// Also the end of a loop of links.
 const MOST_FOLDER_DEPTH: usize = 32;
+/// Archives keep their bookkeeping under such names.
+const HIDDEN: [char; 3] = ['.', '_', '~'];
+
+/// The Parquet files in a bucket, in the order of [`find_files`].
+pub fn find_remote(path: &Path) -> Result<Vec<Listed>> {
+    let is_parquet = |name: &str| EXTENSIONS[..2].contains(&name.to_lowercase().rsplit('.').next().unwrap_or_default());
+    let mut files = list(path, |name| is_parquet(name) && name.split('/').all(|part| !part.starts_with(HIDDEN)))?;
+    ensure!(!files.is_empty(), "there is no Parquet file at {}", path.display());
+    files.sort_by_cached_key(|file| (natural_key(&file.path.to_string_lossy()), file.path.clone()));
+    Ok(files)
+}
 
 /// In the order that a person would put them, with `part-2` before `part-10`.
 pub fn find_files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    if path.exists() {
+    if is_remote(path) {
+        return Ok(find_remote(path)?.into_iter().map(|file| file.path).collect());
+    } else if path.exists() {
         collect(path, &EXTENSIONS, 0, &mut files)?;
         if files.is_empty() {
             collect(path, &DOUBTFUL_EXTENSIONS, 0, &mut files)?;
@@ -43,8 +58,8 @@ fn collect(path: &Path, extensions: &[&str], depth: usize, files: &mut Vec<PathB
     ensure!(depth <= MOST_FOLDER_DEPTH, "{} lies deeper than the limit of {MOST_FOLDER_DEPTH} folders", path.display());
     for entry in path.read_dir().with_context(|| format!("cannot open {}", path.display()))? {
         let path = entry?.path();
-        // Archives keep their bookkeeping under such names, and a run's tables are results rather than readings.
-        let is_hidden = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(['.', '_', '~']));
+        let is_hidden = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(HIDDEN));
+        // A run's tables are results rather than readings.
         let is_run = path.join("run.json").exists() && path.join("pipeline.yaml").exists();
         let name = path.to_string_lossy().to_lowercase();
         let is_data =

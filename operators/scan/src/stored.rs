@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -9,10 +10,11 @@ use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch};
 use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{DataType, Float64Type, SchemaRef, TimeUnit, TimestampMicrosecondType};
 use arrow::ipc::reader::{FileReader, StreamReader};
+use sensift_schemas::{is_constant, repeated};
 
 use crate::cells::{Builder, Field, Kind, Missing, Request};
-use crate::engine::Scan;
 use crate::limits::check_columns;
+use crate::row_groups::ParquetFile;
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -25,7 +27,8 @@ pub(crate) enum Container {
 
 pub(crate) struct StoredTable {
     path: PathBuf,
-    pub container: Container,
+    container: Container,
+    pub parquet: Option<ParquetFile>,
     pub schema: SchemaRef,
 }
 
@@ -53,26 +56,32 @@ impl StoredTable {
         if container != Container::Parquet {
             crate::ipc::check_lengths(path, container == Container::ArrowFile)?;
         }
-        let schema = match container {
-            Container::Parquet => Scan::new(path, 1)?.stored_schema()?,
-            Container::ArrowFile => FileReader::try_new(File::open(path)?, None)?.schema(),
-            Container::ArrowStream => StreamReader::try_new(File::open(path)?, None)?.schema(),
+        let parquet = (container == Container::Parquet).then(|| ParquetFile::open(path)).transpose()?;
+        let schema = match (&parquet, container) {
+            (Some(parquet), _) => parquet.schema(),
+            (_, Container::ArrowFile) => FileReader::try_new(File::open(path)?, None)?.schema(),
+            _ => StreamReader::try_new(File::open(path)?, None)?.schema(),
         };
         check_columns(schema.fields().len())?;
-        Ok(Self { path: path.into(), container, schema })
+        Ok(Self { path: path.into(), container, parquet, schema })
     }
 
-    /// Decodes only the columns called `names`.
-    pub fn batches<'a>(&self, names: impl Iterator<Item = &'a str>, rows: usize) -> Result<Batches> {
+    /// Decodes only the columns called `names` and, of Parquet, only the rows of `ranges`.
+    pub fn batches<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str>,
+        ranges: &[Range<usize>],
+        rows: usize,
+    ) -> Result<Batches> {
         let mut positions = names.map(|name| self.schema.index_of(name)).collect::<Result<Vec<_>, _>>()?;
         positions.sort_unstable();
         let file = || File::open(&self.path).map(BufReader::new);
-        Ok(match self.container {
-            Container::Parquet => Scan::new(&self.path, rows)?.batches(self.schema.clone(), positions)?,
-            Container::ArrowFile => Box::new(FileReader::try_new(file()?, Some(positions))?.map(|batch| Ok(batch?))),
-            Container::ArrowStream => {
-                Box::new(StreamReader::try_new(file()?, Some(positions))?.map(|batch| Ok(batch?)))
+        Ok(match (&self.parquet, self.container) {
+            (Some(parquet), _) => parquet.batches(ranges, positions, rows)?,
+            (_, Container::ArrowFile) => {
+                Box::new(FileReader::try_new(file()?, Some(positions))?.map(|batch| Ok(batch?)))
             }
+            _ => Box::new(StreamReader::try_new(file()?, Some(positions))?.map(|batch| Ok(batch?))),
         })
     }
 }
@@ -112,7 +121,13 @@ pub(crate) fn convert(
     let is_time = |kind| matches!(kind, Kind::Date | Kind::Timestamp);
     let is_spelt =
         !field.is_typed || field.kind == Kind::Text || request.kind == Kind::Text || request.time_format.is_some();
-    if is_spelt || field.kind == Kind::Blank {
+    if is_spelt && is_constant(array) {
+        let one = convert(&array.slice(0, 1), request, field, missing)?;
+        return Ok(match one {
+            Ok(one) => Ok(repeated(&one, 0, array.len())?),
+            complaint => complaint,
+        });
+    } else if is_spelt || field.kind == Kind::Blank {
         let (text, mut builder) = (cast(array, &DataType::Utf8)?, Builder::new(request, field, missing, array.len()));
         for (row, cell) in text.as_string::<i32>().iter().enumerate() {
             let cell = cell.unwrap_or_default().trim().as_bytes();

@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, OneOrMany, Operator, Port, Value};
 use sensift_schemas::{Column, Record, Schema, Selection};
 use serde::Deserialize;
 
@@ -21,6 +21,7 @@ impl Operator for Keep {
         example: "{ op: keep, from: { data: parts, selection: subset } }",
     };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>().optional()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         find_all("sensors", "sensor", &self.sensors, &data?.sensors(), mistakes);

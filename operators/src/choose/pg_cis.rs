@@ -1,6 +1,6 @@
 use anyhow::Result;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, OneOrMany, Operator, Port, Value};
 use sensift_schemas::{Ranking, Schema, Selection};
 use serde::Deserialize;
 
@@ -76,6 +76,7 @@ impl Operator for PgCis {
     };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Ranking>()];
     const OUTPUTS: &'static [Port] = &[Port::of::<Selection>(), Port::MODEL];
+    const INTAKE: Intake = Intake::Sample;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.model.check(data, mistakes);

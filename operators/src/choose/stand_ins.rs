@@ -1,7 +1,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::information::{Labels, correlation};
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Value};
 use sensift_schemas::{Schema, Selection, StandIn};
 use serde::Deserialize;
 
@@ -61,6 +61,7 @@ impl Operator for StandIns {
     };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>()];
     const OUTPUTS: &'static [Port] = &[Port::of::<StandIn>()];
+    const INTAKE: Intake = Intake::Sample;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.model.check(data, mistakes);

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, OneOrMany, Operator, Port, Value};
 use sensift_schemas::{ALL_SENSORS, Record, Role, Schema, Selection};
 use serde::Deserialize;
 
@@ -107,6 +107,7 @@ impl Operator for Train {
     };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>().optional()];
     const OUTPUTS: &'static [Port] = &[Port::MODEL];
+    const INTAKE: Intake = Intake::Sample;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         if self.model.is_empty() {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::granger::{FTest, Untestable, granger};
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Table, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, PassKind, Port, Table, Value};
 use sensift_schemas::{Granger, Schema};
 use serde::Deserialize;
 
@@ -89,6 +89,8 @@ impl Operator for GrangerTests {
         example: "{ op: granger, from: parts, with: { max_lag: 5 } }",
     };
     const OUTPUTS: &'static [Port] = &[Port::of::<Granger>()];
+    const INTAKE: Intake = Intake::Stream;
+    const PASSES: &'static [PassKind] = super::lagged::PASSES;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("max_lag", self.max_lag, 1..=MOST_LAGS);

@@ -1,9 +1,11 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::events;
-use sensift_runtime::{About, Block, Context, Family, Mistakes, Operator, Port, Summary, Table, Value};
+use sensift_runtime::{
+    About, Block, Context, Family, Intake, Mistakes, Operator, PassKind, Port, Summary, Table, Value,
+};
 use sensift_schemas::{Incidence, Schema};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::detect_events::event_name;
 use crate::columns::some_sensors;
@@ -17,9 +19,11 @@ use crate::columns::some_sensors;
 pub struct CountIncidence {}
 
 /// Column 0 holds the target's events.
+#[derive(Serialize, Deserialize)]
 struct Agreement;
 
 impl Summary for Agreement {
+    const KIND: &'static str = "incidence";
     type State = Vec<events::Incidence>;
 
     fn update(&self, block: &Block) -> Self::State {
@@ -43,7 +47,7 @@ fn event_columns(schema: &Schema) -> Result<Vec<String>, String> {
 
 pub fn incidence(events: &Table, context: &Context) -> Result<Vec<Incidence>> {
     let columns = event_columns(events.schema()).map_err(anyhow::Error::msg)?;
-    let series = context.summarise(events, &columns.iter().map(String::as_str).collect::<Vec<_>>(), &Agreement)?;
+    let series = context.summarise(events, &columns.iter().map(String::as_str).collect::<Vec<_>>(), Agreement)?;
     let strengths: Vec<f64> = series.iter().map(events::Incidence::strength).collect();
     let largest = strengths.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let record = |(position, sensor): (usize, &str)| {
@@ -58,6 +62,8 @@ impl Operator for CountIncidence {
     const ABOUT: About =
         About { name: "incidence", family: Family::Measure, example: "{ op: incidence, from: events }" };
     const OUTPUTS: &'static [Port] = &[Port::of::<Incidence>()];
+    const INTAKE: Intake = Intake::Stream;
+    const PASSES: &'static [PassKind] = &[PassKind::summary::<Agreement>()];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.need(event_columns(data?));

@@ -1,18 +1,24 @@
 //! The two passes over the training rows that `granger` and `var` rest on.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use sensift_kernels::lagged::{Lagged, Outline, PaddedProducts};
-use sensift_runtime::{Block, Context, Summary, Table};
+use sensift_runtime::{Block, Context, PassKind, Summary, Table};
+use serde::{Deserialize, Serialize};
 
 use crate::columns::some_sensors;
 
 pub const MOST_LAGS: usize = 200;
+pub const PASSES: &[PassKind] = &[PassKind::summary::<Outlining>(), PassKind::summary::<Multiplying>()];
 
+#[derive(Serialize, Deserialize)]
 struct Outlining {
     lags: usize,
 }
 
 impl Summary for Outlining {
+    const KIND: &'static str = "outlines";
     /// Each with its stretch's number.
     type State = Vec<(usize, Outline)>;
 
@@ -34,9 +40,11 @@ impl Summary for Outlining {
     }
 }
 
-struct Multiplying<'a>(&'a Lagged);
+#[derive(Serialize, Deserialize)]
+struct Multiplying(Arc<Lagged>);
 
-impl Summary for Multiplying<'_> {
+impl Summary for Multiplying {
+    const KIND: &'static str = "lagged_products";
     type State = PaddedProducts;
 
     fn look_back(&self) -> usize {
@@ -59,15 +67,15 @@ pub fn lagged_products(
     lags: usize,
     regressors: usize,
     context: &Context,
-) -> Result<(Lagged, PaddedProducts)> {
+) -> Result<(Arc<Lagged>, PaddedProducts)> {
     let sensors = some_sensors(data.schema()).map_err(anyhow::Error::msg)?;
     let size = (sensors.len() * (lags + 1)) as u64;
     context.ensure_memory(
         3 * size * size * size_of::<f64>() as u64,
         format_args!("{lags} lags of {} sensors", sensors.len()),
     )?;
-    let outlines = context.summarise(data, &sensors, &Outlining { lags })?;
-    let lagged = Lagged::new(outlines.into_iter().map(|(_, outline)| outline).collect(), sensors.len(), lags);
+    let outlines = context.summarise(data, &sensors, Outlining { lags })?;
+    let lagged = Arc::new(Lagged::new(outlines.into_iter().map(|(_, outline)| outline).collect(), sensors.len(), lags));
     let (freedom, longest) = (
         lagged.stretch_rows().map(|rows| rows.saturating_sub(lags + 1)).sum::<usize>(),
         lagged.stretch_rows().max().unwrap_or(0),
@@ -87,6 +95,6 @@ pub fn lagged_products(
         0 => {}
         blanks => context.note(format!("{blanks} blank cells count as their sensor's mean in their unit.")),
     }
-    let products = context.summarise(data, &sensors, &Multiplying(&lagged))?;
+    let products = context.summarise(data, &sensors, Multiplying(lagged.clone()))?;
     Ok((lagged, products))
 }

@@ -2,14 +2,19 @@
 
 use anyhow::Result;
 use sensift_kernels::moments::Moments;
-use sensift_runtime::{Block, Context, Summary, Table};
+use sensift_runtime::{Block, Context, PassKind, Summary, Table};
+use serde::{Deserialize, Serialize};
+
+pub const MOMENTS: PassKind = PassKind::summary::<ColumnMoments>();
 
 /// Of the values themselves, or of their steps from one row to the next.
+#[derive(Serialize, Deserialize)]
 struct ColumnMoments {
     of_steps: bool,
 }
 
 impl Summary for ColumnMoments {
+    const KIND: &'static str = "moments";
     type State = Vec<Moments>;
 
     fn look_back(&self) -> usize {
@@ -37,9 +42,9 @@ impl Summary for ColumnMoments {
 }
 
 pub fn training_moments(data: &Table, columns: &[&str], context: &Context) -> Result<Vec<Moments>> {
-    context.summarise(data, columns, &ColumnMoments { of_steps: false })
+    context.summarise(data, columns, ColumnMoments { of_steps: false })
 }
 
 pub fn training_step_moments(data: &Table, columns: &[&str], context: &Context) -> Result<Vec<Moments>> {
-    context.summarise(data, columns, &ColumnMoments { of_steps: true })
+    context.summarise(data, columns, ColumnMoments { of_steps: true })
 }

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::granger::Var;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, PassKind, Port, Value};
 use sensift_schemas::{Coefficient, ImpulseResponse, Schema};
 use serde::Deserialize;
 
@@ -34,6 +34,8 @@ impl Operator for VectorAutoregression {
         example: "{ op: var, from: parts, with: { lags: 2, steps: 10 } }",
     };
     const OUTPUTS: &'static [Port] = &[Port::of::<Coefficient>(), Port::of::<ImpulseResponse>()];
+    const INTAKE: Intake = Intake::Stream;
+    const PASSES: &'static [PassKind] = super::lagged::PASSES;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("lags", self.lags, 1..=MOST_LAGS);

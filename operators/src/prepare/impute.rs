@@ -1,11 +1,18 @@
+use std::ops::Range;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::history::fill_forward;
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
-use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Operator, Run, Table, Value};
-use sensift_schemas::{Column, Role};
+use sensift_runtime::{
+    About, Block, Context, Derived, Family, Filter, FilterKind, Intake, Operator, PassKind, Run, Summary, Table, Value,
+};
+use sensift_schemas::{Column, Role, Split};
 use serde::{Deserialize, Serialize};
+
+use crate::excerpts::{THINNING, quantile_rows, row_count, with_thinned};
+use crate::measure::moments::training_moments;
 
 /// Fills in the missing values of sensors and their features, or drops those rows.
 ///
@@ -20,7 +27,7 @@ pub struct Impute {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Strategy {
-    /// The median of the training rows.
+    /// The median of the training rows or, beyond a million, of an even sample.
     #[default]
     Median,
     /// The mean of the training rows.
@@ -43,6 +50,10 @@ impl Filter for Fill {
     const KIND: &'static str = "fill";
     type Memory = Option<f64>;
 
+    fn remembers(&self) -> bool {
+        self.forward
+    }
+
     fn apply(&self, latest: &mut Option<f64>, inputs: &[&[f64]], output: &mut Vec<f64>) {
         let (start, value) = (output.len(), self.value.unwrap_or(f64::NAN));
         output.extend_from_slice(inputs[0]);
@@ -53,27 +64,67 @@ impl Filter for Fill {
     }
 }
 
-fn count_missing(data: &Table, column: &Column) -> Result<usize> {
-    let position = data.number_position(&column.name)?;
-    Ok(data.batches().map(|batch| batch.numbers(position).iter().filter(|value| value.is_nan()).count()).sum())
+/// Finds the rows that lack none of its columns.
+#[derive(Serialize, Deserialize)]
+struct Complete;
+
+impl Summary for Complete {
+    const KIND: &'static str = "complete_rows";
+    type State = Vec<Range<usize>>;
+
+    fn update(&self, block: &Block) -> Self::State {
+        let (mut complete, mut end) = (vec![true; block.len()], block.offset);
+        block
+            .columns
+            .iter()
+            .for_each(|values| complete.iter_mut().zip(values).for_each(|(is, value)| *is &= !value.is_nan()));
+        let rows = |alike: &[bool]| {
+            end += alike.len();
+            alike[0].then(|| end - alike.len()..end)
+        };
+        complete.chunk_by(|a, b| a == b).filter_map(rows).collect()
+    }
+
+    fn merge(&self, state: &mut Self::State, next: Self::State) {
+        state.extend(next);
+    }
 }
 
-fn drop_incomplete(data: &Table, columns: &[&Column], context: &Context) -> Result<Table> {
-    let positions: Vec<usize> =
-        columns.iter().map(|column| data.number_position(&column.name)).collect::<Result<_>>()?;
-    let keep = context.map(data.batches(), |batch| Ok(batch.complete_rows(&positions)))?.concat();
-    let mut runs = Vec::new();
-    for run in data.runs() {
-        run.rows
-            .clone()
-            .filter(|&row| keep[row])
-            .for_each(|row| Run { rows: row..row + 1, ..run }.append_to(&mut runs));
-    }
-    let complete = data.cut_to(&runs)?;
+/// The rows of `data` that pass as its training rows, and no others, so that a summary reads just those.
+fn only(data: &Table, passes: impl Fn(Split) -> bool) -> Table {
+    let relabel = |run: Run| Run { split: if passes(run.split) { Split::Train } else { Split::Test }, ..run };
+    data.with_runs(&data.runs().into_iter().map(relabel).collect::<Vec<_>>())
+}
+
+fn count_missing(data: &Table, names: &[&str], context: &Context) -> Result<Vec<usize>> {
+    with_thinned(data, names, 1, context, |column| column.missing)
+}
+
+fn drop_incomplete(data: &Table, names: &[&str], context: &Context) -> Result<Table> {
+    let (rows, runs) = (context.summarise(&only(data, |_| true), names, Complete)?, data.runs());
+    let complete = data.cut_to(&rows.into_iter().flat_map(|rows| Run::within(&runs, rows)).collect::<Vec<_>>())?;
     if complete.len() < data.len() {
         context.note(format!("Dropped {} of {} rows for missing values.", data.len() - complete.len(), data.len()));
     }
     Ok(complete)
+}
+
+impl Impute {
+    /// For each of `names`, what fills in for it, and how many training rows lack it.
+    fn learn(&self, data: &Table, names: &[&str], context: &Context) -> Result<Vec<(Option<f64>, usize)>> {
+        let training = row_count(&data.training_runs());
+        if self.strategy == Strategy::Mean {
+            let mean = |it: Moments| ((it.count > 0).then_some(it.mean), training - it.count as usize);
+            return Ok(training_moments(data, names, context)?.into_iter().map(mean).collect());
+        }
+        let mut medians =
+            with_thinned(data, names, quantile_rows(data), context, |it| (median(it.values), it.missing))?;
+        // A sample can miss every reading of a rare sensor.
+        for (name, (value, _)) in names.iter().zip(&mut medians).filter(|(_, it)| it.0.is_none() && it.1 < training) {
+            *value = Some(training_moments(data, &[name], context)?[0].mean);
+        }
+        Ok(medians)
+    }
 }
 
 impl Operator for Impute {
@@ -83,30 +134,29 @@ impl Operator for Impute {
         example: "{ op: impute, from: parts, with: { strategy: forward_fill } }",
     };
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Fill>()];
+    const INTAKE: Intake = Intake::Stream;
+    const PASSES: &'static [PassKind] = &[THINNING, PassKind::summary::<Complete>()];
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let data = context.data()?;
         let columns = data.schema().with_roles(&[Role::Sensor, Role::Feature]);
+        let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
         if self.strategy == Strategy::Drop {
-            return Ok(vec![drop_incomplete(data, &columns, context)?.into()]);
+            return Ok(vec![drop_incomplete(data, &names, context)?.into()]);
         }
-        let learn = |column: &Column| {
-            let values = data.training_values(&column.name)?;
-            let value = match self.strategy {
-                Strategy::Mean => {
-                    Some(Moments::of(&values)).filter(|moments| moments.count > 0).map(|moments| moments.mean)
-                }
-                _ => median(values),
-            };
-            let fill = Fill { forward: self.strategy == Strategy::ForwardFill, value };
-            Ok((Derived::new(column.clone(), column, fill), count_missing(data, column)?))
-        };
-        let (fills, missing): (Vec<_>, Vec<usize>) = context.map(columns, learn)?.into_iter().unzip();
+        let (values, in_training): (Vec<_>, Vec<usize>) = self.learn(data, &names, context)?.into_iter().unzip();
+        let elsewhere = count_missing(&only(data, |split| split != Split::Train), &names, context)?;
+        let missing: Vec<usize> = in_training.into_iter().zip(elsewhere).map(|(some, others)| some + others).collect();
+        let forward = self.strategy == Strategy::ForwardFill;
+        let fill = |(column, value): (&&Column, _)| Derived::new((*column).clone(), column, Fill { forward, value });
+        let fills: Vec<_> = columns.iter().zip(values).map(fill).collect();
         context.save_filters(&fills)?;
         let needed: Vec<_> =
             fills.into_iter().zip(&missing).filter(|(_, missing)| **missing > 0).map(|(fill, _)| fill).collect();
         let filled = context.derive(data, &needed)?;
-        let left: usize = needed.iter().map(|fill| count_missing(&filled, &fill.column)).sum::<Result<_>>()?;
+        let empty: Vec<&str> =
+            needed.iter().filter(|it| it.filter.value.is_none()).map(|it| &*it.column.name).collect();
+        let left: usize = count_missing(&only(&filled, |_| true), &empty, context)?.into_iter().sum();
         let count = missing.iter().sum::<usize>() - left;
         if count > 0 {
             context.note(format!("Filled in {count} missing readings."));

@@ -1,9 +1,12 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
-use sensift_kernels::moments::Moments;
-use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Value, numbers};
+use sensift_runtime::{
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Value,
+};
 use sensift_schemas::{Column, Role, Schema};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
+use crate::measure::moments::training_moments;
 
 /// Cuts the target into classes, such as failure within 30 cycles or not.
 ///
@@ -14,6 +17,21 @@ use serde::Deserialize;
 pub struct Label {
     /// The greatest value of each class but the highest.
     edges: OneOrMany<f64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Class {
+    edges: Vec<f64>,
+}
+
+impl Filter for Class {
+    const KIND: &'static str = "class";
+    type Memory = ();
+
+    fn apply(&self, (): &mut (), inputs: &[&[f64]], output: &mut Vec<f64>) {
+        let code = |value: f64| self.edges.iter().filter(|&&edge| value <= edge).count() as f64;
+        output.extend(inputs[0].iter().map(|&value| if value.is_nan() { value } else { code(value) }));
+    }
 }
 
 impl Label {
@@ -58,6 +76,8 @@ impl Operator for Label {
         family: Family::Prepare,
         example: "{ op: label, from: life, with: { edges: [75, 100] } }",
     };
+    const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Class>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         if !(1..100).contains(&self.edges.len()) {
@@ -72,19 +92,13 @@ impl Operator for Label {
         let (data, edges) = (context.data()?, self.falling_edges());
         let (schema, label) = self.columns(data.schema()).map_err(anyhow::Error::msg)?;
         let target = &data.schema().target().map_err(anyhow::Error::msg)?.name;
-        let highest = Moments::of(&data.training_values(target)?).max;
+        let highest = training_moments(data, &[target], context)?[0].max;
         ensure!(
             highest > edges[0],
             "`{target}` never exceeds the edge {} in the training rows; if it has a cap, raise that",
             edges[0]
         );
-        let code = |value: f64| {
-            if value.is_nan() { value } else { edges.iter().filter(|&&edge| value <= edge).count() as f64 }
-        };
-        Ok(vec![
-            data.with_schema(schema)
-                .with_column(label, &numbers(data.values(target)?.into_iter().map(code).collect()))
-                .into(),
-        ])
+        let derived = [Derived { column: label, inputs: vec![target.clone()], filter: Class { edges } }];
+        Ok(vec![context.derive(&data.with_schema(schema), &derived)?.into()])
     }
 }

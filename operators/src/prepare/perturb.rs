@@ -2,12 +2,13 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
 use sensift_runtime::{
-    About, Context, Derived, Family, Filter, FilterKind, Mistakes, OneOrMany, Operator, Port, Value,
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Port, Value,
 };
 use sensift_schemas::{Record, Schema, Selection};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{check_target_and_sensors, chosen_sensors, find_all};
+use crate::excerpts::{quantile_rows, with_thinned};
 use crate::measure::moments::training_moments;
 
 /// Adds a nonlinear function of sensors to the target, to see how models cope: `y + intensity * sd(y) * term`.
@@ -86,6 +87,7 @@ impl Operator for Perturb {
     };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>().optional()];
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Disturbance>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("intensity", self.intensity, 0.0..=100.0);
@@ -106,7 +108,8 @@ impl Operator for Perturb {
         let weights = [self.squares, self.products, self.sines, self.cubes];
         let mut filter =
             Disturbance { sensors: training_moments(data, &names, context)?, weights, mean: 0.0, scale: 0.0 };
-        let terms = Moments::of(&filter.terms(&context.map(&names, |name| data.training_values(name))?));
+        let terms =
+            Moments::of(&filter.terms(&with_thinned(data, &names, quantile_rows(data), context, |it| it.values)?));
         let deviation = training_moments(data, &[&target.name], context)?[0].population_deviation();
         (filter.mean, filter.scale) = (terms.mean, self.intensity * deviation * terms.inverse_deviation());
         ensure!(filter.scale.is_finite(), "`{}` has values too large to perturb", target.name);

@@ -2,11 +2,14 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::clustering::Clusters;
 use sensift_kernels::sampling::thinned;
-use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Mistakes, OneOrMany, Operator, Value};
+use sensift_runtime::{
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Value,
+};
 use sensift_schemas::{Column, Role, Schema};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::find_all;
+use crate::excerpts::{quantile_rows, with_thinned};
 use crate::measure::moments::training_moments;
 
 pub const REGIME: &str = "regime";
@@ -88,6 +91,7 @@ impl Operator for Regimes {
         example: "{ op: regimes, from: parts, with: { columns: [I6, I7], count: 2 } }",
     };
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Nearest>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("count", self.count.unwrap_or(1), 1..=100);
@@ -107,7 +111,7 @@ impl Operator for Regimes {
             .map(|moments| (moments.mean, moments.inverse_deviation()))
             .collect();
         let mut nearest = Nearest { scales, clusters: Clusters::default() };
-        let values = context.map(&settings, |name| data.training_values(name))?;
+        let values = with_thinned(data, &settings, quantile_rows(data), context, |setting| setting.values)?;
         let complete: Vec<usize> =
             (0..values[0].len()).filter(|&row| values.iter().all(|values| !values[row].is_nan())).collect();
         ensure!(!complete.is_empty(), "no training row has all the settings");

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
-use sensift_runtime::{About, Block, Context, Derived, Family, Filter, Mistakes, Summary, Table, Transform};
+use sensift_runtime::{About, Block, Context, Derived, Family, Filter, Mistakes, PassKind, Summary, Table, Transform};
 use sensift_schemas::{Column, Role, Schema};
 use serde::{Deserialize, Serialize};
 
@@ -55,11 +55,13 @@ impl Filter for ZScore {
 }
 
 /// The moments of each column in each regime. If there are regimes, they are the last column.
+#[derive(Serialize, Deserialize)]
 struct RegimeMoments {
     has_regimes: bool,
 }
 
 impl Summary for RegimeMoments {
+    const KIND: &'static str = "regime_moments";
     type State = Vec<Vec<Moments>>;
 
     fn update(&self, block: &Block) -> Self::State {
@@ -86,6 +88,7 @@ impl Summary for RegimeMoments {
 impl Transform for Scale {
     const ABOUT: About =
         About { name: "scale", family: Family::Prepare, example: "{ op: scale, from: regimes, with: { by: regime } }" };
+    const PASSES: &'static [PassKind] = &[PassKind::summary::<RegimeMoments>()];
     type Filter = ZScore;
 
     fn columns(&self, data: &Schema, mistakes: &mut Mistakes) -> Vec<Derived<ZScore>> {
@@ -111,7 +114,7 @@ impl Transform for Scale {
         let has_regimes = self.by == By::Regime;
         let names: Vec<&str> =
             columns.iter().map(|derived| derived.column.name.as_str()).chain(has_regimes.then_some(REGIME)).collect();
-        let moments = context.summarise(data, &names, &RegimeMoments { has_regimes })?;
+        let moments = context.summarise(data, &names, RegimeMoments { has_regimes })?;
         for (derived, regimes) in columns.iter_mut().zip(moments) {
             anyhow::ensure!(
                 regimes.iter().all(|moments| moments.squares.is_finite()),

@@ -1,7 +1,9 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::history::History;
-use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Mistakes, Operator, Port, Table, Value};
+use sensift_runtime::{
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, Operator, Port, Run, Table, Value,
+};
 use sensift_schemas::{Role, Schema, Stationarity, quoted_list};
 use serde::{Deserialize, Serialize};
 
@@ -48,15 +50,15 @@ impl Stationarize {
         }
         context.save_filters(&columns)?;
         let highest = columns.iter().map(|derived| derived.filter.order).max().unwrap_or(0);
-        let mut keep = vec![true; data.len()];
-        for segment in data.runs().chunk_by(|a, b| a.segment == b.segment) {
-            keep[segment[0].rows.start..segment[segment.len() - 1].rows.end]
-                .iter_mut()
-                .take(highest)
-                .for_each(|kept| *kept = false);
+        let (runs, mut kept) = (data.runs(), Vec::new());
+        for segment in runs.chunk_by(|a, b| a.segment == b.segment) {
+            let end = segment[segment.len() - 1].rows.end;
+            kept.extend(Run::within(segment, (segment[0].rows.start + highest).min(end)..end));
         }
+        kept.retain(|run| !run.rows.is_empty());
+        columns.retain(|derived| derived.filter.order > 0);
         let varying = data.retain_columns(|column| !column.needs_any(&dropped));
-        Ok((context.derive(&varying, &columns)?.filter(&keep)?, table))
+        Ok((context.derive(&varying, &columns)?.cut_to(&kept)?, table))
     }
 }
 
@@ -65,6 +67,7 @@ impl Operator for Stationarize {
         About { name: "stationarize", family: Family::Prepare, example: "{ op: stationarize, from: parts }" };
     const OUTPUTS: &'static [Port] = &[Port::DATA, Port::of::<Stationarity>()];
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Differences>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.0.check(data, mistakes)

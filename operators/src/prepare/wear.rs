@@ -3,7 +3,9 @@ use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
 use sensift_kernels::wear::{LEAST_LIVES, Life, Progress, WearModel};
-use sensift_runtime::{About, Context, Derived, Family, Filter, FilterKind, Mistakes, Operator, Port, Table, Value};
+use sensift_runtime::{
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, Operator, Port, Table, Value,
+};
 use sensift_schemas::{Column, Record, Role, Schema, Selection};
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +79,7 @@ impl Operator for Wear {
     const ABOUT: About = About { name: "wear", family: Family::Prepare, example: "{ op: wear, from: life }" };
     const INPUTS: &'static [Port] = &[Port::DATA, Port::of::<Selection>().optional()];
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Estimate>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         check_target_and_sensors(data, mistakes);
@@ -91,7 +94,8 @@ impl Operator for Wear {
         let all = || data.schema().sensors().into_iter().map(String::from).collect();
         let sensors = if context.has_input(Selection::KIND) { chosen_sensors(context)? } else { all() };
         let column = Column { sensors: sensors.clone(), ..Column::number(WEAR, Role::Estimate) };
-        let derived = [Derived { column, filter: Estimate::learn(data, &sensors, context)?, inputs: sensors }];
+        let derived =
+            [Derived { column, filter: Estimate::learn(&context.sample(data)?, &sensors, context)?, inputs: sensors }];
         context.save_filters(&derived)?;
         Ok(vec![context.derive(data, &derived)?.into()])
     }

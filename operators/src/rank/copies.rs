@@ -1,43 +1,36 @@
 //! Which sensors nearly repeat a better-ranked one, so that a report can say why they were dropped.
 
+use anyhow::Result;
 use sensift_kernels::moments::Moments;
-use sensift_kernels::sampling::thinned;
 use sensift_kernels::vectors::dot;
-use sensift_runtime::Table;
-use sensift_schemas::Ranking;
+use sensift_runtime::{Context, Table};
+use sensift_schemas::{Ranking, Role};
+
+use crate::excerpts::{MOST_EXACT_ROWS, row_count, stretches};
 
 const LEAST_CORRELATION: f64 = 0.95;
 /// Puts a correlation of 0.95 within about 0.01.
 const SAMPLED_ROWS: usize = 1024;
+/// Each place in a long table costs a page of every column, so there they come in stretches.
+const STRETCH_ROWS: usize = 16;
 /// With fewer, unrelated sensors would pass by chance.
 const LEAST_ROWS: usize = 20;
 /// Pairs grow with the square of the sensors, so only this many of the best can be originals.
 const MOST_ORIGINALS: usize = 64;
 
-/// An even sample of the training rows, each as its batch and its place there.
-fn sampled_rows(data: &Table) -> Vec<(usize, usize)> {
+/// An even sample of the sensors' training rows.
+fn sampled_rows(data: &Table) -> Result<Table> {
     let runs = data.training_runs();
-    let stride = (runs.iter().map(|run| run.rows.len()).sum::<usize>() / SAMPLED_ROWS).max(1);
-    let (batches, mut batch, mut start) = (data.batches().as_slice(), 0, 0);
-    let locate = |row: usize| {
-        while row >= start + batches[batch].len() {
-            (batch, start) = (batch + 1, start + batches[batch].len());
-        }
-        (batch, row - start)
-    };
-    runs.into_iter().flat_map(|run| thinned(run.rows, stride)).map(locate).collect()
+    let length = if row_count(&runs) > MOST_EXACT_ROWS { STRETCH_ROWS } else { 1 };
+    data.retain_columns(|column| column.role == Role::Sensor).cut_to(&stretches(&runs, SAMPLED_ROWS / length, length))
 }
 
 /// Sets `copy_of` and `correlation` in `ranking`, which is best first.
-pub fn mark(ranking: &mut [Ranking], data: &Table) {
-    let (rows, batches) = (sampled_rows(data), data.batches().as_slice());
-    if rows.len() < LEAST_ROWS {
-        return;
-    }
+pub fn mark(ranking: &mut [Ranking], data: &Table, context: &Context) -> Result<()> {
+    let rows = context.hold(&sampled_rows(data)?)?;
     let mut originals: Vec<(String, Vec<f64>)> = Vec::new();
-    for row in ranking {
-        let Ok(position) = data.number_position(&row.sensor) else { continue };
-        let values: Vec<f64> = rows.iter().map(|&(batch, row)| batches[batch].numbers(position)[row]).collect();
+    for row in ranking.iter_mut().filter(|_| rows.len() >= LEAST_ROWS) {
+        let Ok(values) = rows.values(&row.sensor) else { continue };
         let scores = Moments::of(&values).standardise(&values);
         let correlations = originals.iter().map(|(name, other)| (name, dot(&scores, other) / rows.len() as f64));
         let close = correlations.filter(|(_, correlation)| correlation.abs() >= LEAST_CORRELATION);
@@ -47,4 +40,5 @@ pub fn mark(ranking: &mut [Ranking], data: &Table) {
             None => {}
         }
     }
+    Ok(())
 }

@@ -2,14 +2,19 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::sampling::thinned;
 use sensift_kernels::tracker::{Counts, Finding, Thresholds, Tracker, steps};
-use sensift_runtime::{About, Block, Context, Family, Mistakes, OneOrMany, Operator, Port, Summary, Table, Value};
+use sensift_runtime::{
+    About, Block, Context, Family, Intake, Mistakes, OneOrMany, Operator, PassKind, Port, Summary, Table, Value,
+};
 use sensift_schemas::{Ranking, Schema};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::columns::check_target_and_sensors;
+use crate::excerpts::{excerpt, row_count};
 
 /// Thresholds come from an even sample of about this many steps, which puts each within 1% of its quantile.
 const SAMPLED_STEPS: usize = 1 << 13;
+/// In a long table, those steps lie in this many stretches.
+const SAMPLED_STRETCHES: usize = 128;
 /// Pairs grow with the square of the sensors, so only this many of the strongest are compared with each other.
 const MOST_COMPARED: usize = 64;
 
@@ -38,12 +43,14 @@ impl Default for EventTracker {
 }
 
 /// Some steps of each column, at each span.
-struct SampledSteps<'a> {
-    spans: &'a [usize],
+#[derive(Serialize, Deserialize)]
+struct SampledSteps {
+    spans: Vec<usize>,
     stride: usize,
 }
 
-impl Summary for SampledSteps<'_> {
+impl Summary for SampledSteps {
+    const KIND: &'static str = "sampled_steps";
     type State = Vec<Vec<f32>>;
 
     fn look_back(&self) -> usize {
@@ -66,9 +73,11 @@ impl Summary for SampledSteps<'_> {
     }
 }
 
-struct Counting<'a>(&'a Tracker);
+#[derive(Serialize, Deserialize)]
+struct Counting(Tracker);
 
-impl Summary for Counting<'_> {
+impl Summary for Counting {
+    const KIND: &'static str = "event_counts";
     type State = Counts;
 
     fn look_back(&self) -> usize {
@@ -88,15 +97,16 @@ impl EventTracker {
     fn track(&self, data: &Table, sensors: &[&str], context: &Context) -> Result<Vec<Ranking>> {
         let target = data.schema().target().map_err(anyhow::Error::msg)?;
         let columns = [&[target.name.as_str()], sensors].concat();
-        let training_rows: usize = data.training_runs().iter().map(|run| run.rows.len()).sum();
-        let sampler = SampledSteps { spans: &self.spans, stride: (training_rows / SAMPLED_STEPS).max(1) };
-        let samples = context.summarise(data, &columns, &sampler)?;
+        let excerpt =
+            excerpt(data, SAMPLED_STRETCHES, 8 * self.spans.iter().fold(128, |longest, &span| span.max(longest)))?;
+        let stride = (row_count(&excerpt.training_runs()) / SAMPLED_STEPS).max(1);
+        let samples = context.summarise(&excerpt, &columns, SampledSteps { spans: self.spans.to_vec(), stride })?;
         let thresholds = context.map(samples.chunks(self.spans.len()), |spans| {
             Ok(spans.iter().map(|steps| Thresholds::learn(steps)).collect())
         })?;
         let pairs = self.redundancy && sensors.len() <= MOST_COMPARED;
         let tracker = Tracker { spans: self.spans.to_vec(), max_delay: self.max_delay, thresholds, pairs };
-        let counts = context.summarise(data, &columns, &Counting(&tracker))?;
+        let counts = context.summarise(data, &columns, Counting(tracker.clone()))?;
         let row = |Finding { sensor, weight, strength, delay, span, redundancy }| Ranking {
             sensor: sensors[sensor].to_owned(),
             weight,
@@ -117,6 +127,8 @@ impl Operator for EventTracker {
         example: "{ op: eventtracker, from: parts, with: { max_delay: 32 } }",
     };
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Stream;
+    const PASSES: &'static [PassKind] = &[PassKind::summary::<SampledSteps>(), PassKind::summary::<Counting>()];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         super::check_name(&self.name, mistakes);
@@ -141,6 +153,6 @@ impl Operator for EventTracker {
             weaker.iter_mut().for_each(|row| row.weight = row.weight.min(least));
             rows.extend(weaker);
         }
-        Ok(vec![super::ranking(&self.name, rows, context)])
+        Ok(vec![super::ranking(&self.name, rows, context)?])
     }
 }

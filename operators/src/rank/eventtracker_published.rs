@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::events::min_max;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Table, Transform, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Table, Transform, Value};
 use sensift_schemas::{Incidence, MutualInformation, Ranking, Record, Schema};
 use serde::Deserialize;
 
@@ -76,6 +76,7 @@ impl Operator for EventTrackerPublished {
     const INPUTS: &'static [Port] =
         &[Port::DATA.optional(), Port::of::<Incidence>().optional(), Port::of::<MutualInformation>().optional()];
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         super::check_name(&self.name, mistakes);
@@ -103,6 +104,6 @@ impl Operator for EventTrackerPublished {
             &self.name,
             sensors.into_iter().zip(min_max(&scores)).enumerate().map(row).collect(),
             context,
-        )])
+        )?])
     }
 }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, OneOrMany, Operator, Port, Value};
 use sensift_schemas::{Ranking, Schema};
 use serde::Deserialize;
 
@@ -28,6 +28,7 @@ impl Operator for Fixed {
         example: "{ op: fixed, from: parts, with: { sensors: [I5, I3] } }",
     };
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         super::check_name(&self.name, mistakes);
@@ -47,6 +48,6 @@ impl Operator for Fixed {
             weight: listed.contains(sensor).into(),
             ..Ranking::default()
         };
-        Ok(vec![super::ranking(&self.name, listed.iter().chain(rest).map(row).collect(), context)])
+        Ok(vec![super::ranking(&self.name, listed.iter().chain(rest).map(row).collect(), context)?])
     }
 }

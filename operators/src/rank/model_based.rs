@@ -31,5 +31,5 @@ pub fn rank(
     ));
     context.save(&explained.model.timeless())?;
     let named = rows.into_iter().zip(&explained.sensors).map(|(row, sensor)| Ranking { sensor: sensor.clone(), ..row });
-    Ok(vec![super::ranking(name, named.collect(), context)])
+    Ok(vec![super::ranking(name, named.collect(), context)?])
 }

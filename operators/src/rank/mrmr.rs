@@ -1,6 +1,6 @@
 use anyhow::Result;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Value};
 use sensift_schemas::{Ranking, Schema};
 use serde::Deserialize;
 
@@ -32,6 +32,7 @@ impl Default for Mrmr {
 impl Operator for Mrmr {
     const ABOUT: About = About { name: "mrmr", family: Family::Rank, example: "{ op: mrmr, from: parts }" };
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         super::check_name(&self.name, mistakes);
@@ -70,6 +71,6 @@ impl Operator for Mrmr {
                     .for_each(|(&sensor, nats)| redundancy[sensor] += nats);
             }
         }
-        Ok(vec![super::ranking(&self.name, rows, context)])
+        Ok(vec![super::ranking(&self.name, rows, context)?])
     }
 }

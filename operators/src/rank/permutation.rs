@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
 use sensift_kernels::sampling::shuffled;
 use sensift_kernels::scores::Outputs;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Value};
 use sensift_schemas::{Ranking, Schema};
 use serde::Deserialize;
 
@@ -60,6 +60,7 @@ impl Operator for Permutation {
         example: "{ op: permutation, from: lagged, with: { model: ridge, repeats: 5 } }",
     };
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Sample;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("repeats", self.repeats, 1..=1000);

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Value};
 use sensift_schemas::{Granger, Ranking, Schema, Stationarity};
 use serde::Deserialize;
 
@@ -41,6 +41,7 @@ impl Operator for ResponseRelation {
     const ABOUT: About =
         About { name: "response_relation", family: Family::Rank, example: "{ op: response_relation, from: parts }" };
     const OUTPUTS: &'static [Port] = &[Port::of::<Ranking>(), Port::of::<Stationarity>(), Port::of::<Granger>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         super::check_name(&self.name, mistakes);
@@ -69,7 +70,7 @@ impl Operator for ResponseRelation {
             ..Ranking::default()
         };
         Ok(vec![
-            super::ranking(&self.name, data.schema().sensors().into_iter().map(row).collect(), context),
+            super::ranking(&self.name, data.schema().sensors().into_iter().map(row).collect(), context)?,
             stationarity.into(),
             tests.into(),
         ])

@@ -1,17 +1,21 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::sift::{Finding, LEAST_ROWS, Layout, Sample, sift};
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Table, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Table, Value};
 use sensift_schemas::{Column, Ranking, Role, Schema};
 use serde::Deserialize;
 
 use crate::columns::check_target_and_sensors;
+use crate::excerpts::excerpt;
 use crate::models::scored_rows;
 use crate::workers::Lent;
 
 /// A longer table is sampled down to this many rows, or to half as many if that would be over `MOST_CELLS`.
 const MOST_ROWS: usize = 1 << 16;
 const MOST_CELLS: usize = 1 << 23;
+/// Of a table with over a million training rows, that sample is taken from so many, in stretches of this length.
+const EXCERPT_ROWS: usize = 1 << 18;
+const STRETCH_ROWS: usize = 1 << 10;
 
 /// Ranks sensors by what each adds to those already taken, without training a model.
 ///
@@ -62,6 +66,7 @@ impl Operator for Sift {
     const ABOUT: About =
         About { name: "sift", family: Family::Rank, example: "{ op: sift, from: lagged, with: { max_delay: 32 } }" };
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         super::check_name(&self.name, mistakes);
@@ -70,18 +75,28 @@ impl Operator for Sift {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let data = context.data()?;
-        let (names, target) = (data.schema().sensors(), data.schema().target().map_err(anyhow::Error::msg)?);
+        let (data, look_back) = (context.data()?, self.max_delay + 1);
+        let length = (8 * look_back).max(STRETCH_ROWS);
+        let rows = &excerpt(data, EXCERPT_ROWS / length, length)?;
+        let is_excerpt = rows.len() < data.len();
+        let data = &context
+            .hold(&rows.retain_columns(|it| matches!(it.role, Role::Target | Role::Label | Role::TargetLag)))?;
+        let (names, target) = (rows.schema().sensors(), data.schema().target().map_err(anyhow::Error::msg)?);
         let stretches: Vec<_> = data.training_runs().into_iter().map(|run| run.rows).collect();
         let longest = stretches.iter().map(ExactSizeIterator::len).max().unwrap_or(0);
         let most_rows = if names.len() * MOST_ROWS > MOST_CELLS { MOST_ROWS / 2 } else { MOST_ROWS };
-        let layout = Layout::new(&stretches, &scored_rows(data)?, self.max_delay.min(longest / 2), most_rows);
+        let mut usable = scored_rows(data)?;
+        // An excerpt's stretches begin without their past.
+        for stretch in stretches.iter().filter(|stretch| is_excerpt && 2 * stretch.len() >= length) {
+            usable[stretch.start..stretch.start + look_back].fill(false);
+        }
+        let layout = Layout::new(&stretches, &usable, self.max_delay.min(longest / 2), most_rows);
         ensure!(
             layout.counted >= LEAST_ROWS,
             "it needs at least {LEAST_ROWS} training rows that have the target and its lags, and there are {}",
             layout.counted
         );
-        let sensors = context.map(&names, |name| Ok(layout.sensor(&data.values(name)?)))?;
+        let sensors = context.each_column(rows, &names, |values| Ok(layout.sensor(&values)))?;
         let lags =
             context.map(data.schema().with_roles(&[Role::TargetLag]), |lag| quantities(lag, data, &layout))?.concat();
         let targets = quantities(target, data, &layout)?;
@@ -99,6 +114,6 @@ impl Operator for Sift {
             redundancy: Some(redundancy),
             ..Ranking::default()
         };
-        Ok(vec![super::ranking(&self.name, findings.into_iter().map(row).collect(), context)])
+        Ok(vec![super::ranking(&self.name, findings.into_iter().map(row).collect(), context)?])
     }
 }

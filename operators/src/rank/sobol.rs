@@ -2,7 +2,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::comparison::Interval;
 use sensift_kernels::sobol::{Designs, MOST_POINTS, design_column};
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Value};
 use sensift_schemas::{Ranking, Schema};
 use serde::Deserialize;
 
@@ -82,6 +82,7 @@ impl Operator for Sobol {
         example: "{ op: sobol, from: lagged, with: { points: 1024, model: { lightgbm: { rounds: 50 } } } }",
     };
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Sample;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("points", self.points, 16..=MOST_POINTS);

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Value};
 use sensift_schemas::{Ranking, Schema};
 use serde::Deserialize;
 
@@ -34,6 +34,7 @@ impl Operator for TreeShap {
         example: "{ op: tree_shap, from: lagged, with: { model: { lightgbm: { rounds: 50 } } } }",
     };
     const OUTPUTS: &'static [Port] = super::OUTPUTS;
+    const INTAKE: Intake = Intake::Sample;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         model_based::check(&self.name, &self.model, data, mistakes)

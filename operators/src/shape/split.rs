@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::sampling::shuffled;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Run, Table, Value, numbers};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Run, Table, Value};
 use sensift_schemas::{Column, Role, Schema, Split};
 use serde::{Deserialize, Serialize};
 
@@ -143,6 +143,7 @@ impl Operator for SplitRows {
         family: Family::Shape,
         example: "{ op: split, from: log, with: { test: 0.2, validation: 0.1 } }",
     };
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("test", self.test, 0.0..=0.9);
@@ -168,12 +169,7 @@ impl Operator for SplitRows {
             return Ok(vec![data.into()]);
         }
         let (schema, ahead) = self.look_ahead(data.schema()).map_err(anyhow::Error::msg)?;
-        let mut labels = data.values(&data.schema().target().map_err(anyhow::Error::msg)?.name)?;
-        for run in data.runs() {
-            let (labels, lost) = (&mut labels[run.rows.clone()], self.horizon.min(run.rows.len()));
-            labels[..lost].fill(f64::NAN);
-            labels.rotate_left(lost);
-        }
-        Ok(vec![data.with_schema(schema).with_column(ahead, &numbers(labels)).into()])
+        let target = data.number_position(&data.schema().target().map_err(anyhow::Error::msg)?.name)?;
+        Ok(vec![data.with_schema(schema).with_look_ahead(ahead, target, self.horizon)?.into()])
     }
 }

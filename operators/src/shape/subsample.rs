@@ -1,7 +1,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::sampling::shuffled;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Run, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Run, Value};
 use sensift_schemas::Schema;
 use serde::Deserialize;
 
@@ -32,6 +32,7 @@ impl Operator for Subsample {
         family: Family::Shape,
         example: "{ op: subsample, from: parts, with: { share: 0.5, draw: 1 } }",
     };
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("share", self.share, 0.01..=1.0);

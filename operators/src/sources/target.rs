@@ -1,15 +1,13 @@
 //! Settles what kind of thing the target is: a quantity, a class or a countdown.
 
-use std::collections::HashMap;
-
-use anyhow::{Result, ensure};
-use arrow::array::AsArray;
-use arrow::compute::cast;
+use anyhow::{Context as _, Result, ensure};
 use arrow::datatypes::DataType;
 use schemars::JsonSchema;
-use sensift_runtime::{Context, Table, numbers};
+use sensift_runtime::{Block, Context, Derived, Filter, Summary, Table};
 use sensift_schemas::{Column, Role, quoted_list};
 use serde::{Deserialize, Serialize};
+
+use super::tally::Tally;
 
 const MOST_CLASSES: usize = 100;
 
@@ -36,70 +34,88 @@ impl Task {
     }
 }
 
-/// The distinct values, rising, unless there are more than `most`.
-fn distinct(values: &[f64], most: usize) -> Option<Vec<f64>> {
-    let mut found = Vec::new();
-    for value in values.iter().filter(|value| !value.is_nan()) {
-        if !found.contains(value) {
-            found.push(value + 0.0);
-            (found.len() <= most).then_some(())?;
+/// What the values of a target of numbers are like.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Shape {
+    /// Up to one more than there can be classes.
+    distinct: Vec<f64>,
+    steps: usize,
+    rises: usize,
+    falls: usize,
+    /// Falls as large as the step before, by row or by time.
+    steady: usize,
+}
+
+impl Shape {
+    fn meet(&mut self, values: &[f64], most: usize) {
+        for value in values.iter().filter(|value| !value.is_nan()) {
+            if self.distinct.len() > most {
+                break;
+            }
+            self.distinct.extend((!self.distinct.contains(value)).then_some(value + 0.0));
         }
     }
-    found.sort_by(f64::total_cmp);
-    Some(found)
-}
 
-fn classes_of_numbers(values: &[f64], most: usize) -> Option<(Vec<String>, Vec<f64>)> {
-    let found = distinct(values, most)?;
-    let code = |value: &f64| found.iter().position(|class| class == value).map_or(f64::NAN, |code| code as f64);
-    Some((found.iter().map(f64::to_string).collect(), values.iter().map(code).collect()))
-}
-
-fn classes_of_text(table: &Table, position: usize) -> Option<(Vec<String>, Vec<f64>)> {
-    let cells = || table.batches().flat_map(|batch| batch.columns[position].as_string::<i32>());
-    let mut codes = HashMap::new();
-    for cell in cells().flatten() {
-        codes.insert(cell, 0.0);
-        (codes.len() <= MOST_CLASSES).then_some(())?;
+    /// Whether the values fall at a steady pace, and rise only to start again. They may rest at a cap.
+    fn counts_down(&self) -> bool {
+        let Self { steps, rises, falls, steady, .. } = *self;
+        falls > 0 && 20 * falls >= steps && 5 * steady >= 4 * falls && 5 * rises <= falls
     }
-    let mut names: Vec<&str> = codes.keys().copied().collect();
-    names.sort_unstable();
-    codes.extend(names.iter().enumerate().map(|(code, &name)| (name, code as f64)));
-    Some((
-        names.into_iter().map(String::from).collect(),
-        cells().map(|cell| cell.map_or(f64::NAN, |cell| codes[cell])).collect(),
-    ))
 }
 
-/// Whether `values` fall at a steady pace, by row or by time, and rise only to start again. They may rest at a cap.
-fn counts_down(values: &[f64], times: Option<&[f64]>, table: &Table) -> bool {
-    let (mut steps, mut falls, mut steady, mut rises) = (0, 0, 0, 0);
-    let is_close = |a: f64, b: f64| (a - b).abs() <= 0.01 * a.abs();
-    for row in table.runs().into_iter().flat_map(|run| run.rows.skip(2)) {
-        let [step, before] = [row, row - 1].map(|row| values[row] - values[row - 1]);
-        let keeps_time =
-            |times: &[f64]| is_close(step / (times[row] - times[row - 1]), before / (times[row - 1] - times[row - 2]));
-        steps += usize::from(!step.is_nan());
-        rises += usize::from(step > 0.0);
-        falls += usize::from(step < 0.0);
-        steady += usize::from(step < 0.0 && (is_close(step, before) || times.is_some_and(keeps_time)));
-    }
-    falls > 0 && 20 * falls >= steps && 5 * steady >= 4 * falls && 5 * rises <= falls
+/// Its columns are the target and any time.
+#[derive(Serialize, Deserialize)]
+pub struct Survey {
+    most_classes: usize,
 }
 
-/// The time column as numbers, in its own unit.
-pub fn times(table: &Table) -> Result<Option<Vec<f64>>> {
-    let Some(position) = table.schema().columns.iter().position(|column| column.role == Role::Time) else {
-        return Ok(None);
-    };
-    let mut times = Vec::with_capacity(table.len());
-    for batch in table.batches() {
-        let numbers = cast(&batch.columns[position], &DataType::Float64)?;
-        times.extend(
-            numbers.as_primitive::<arrow::datatypes::Float64Type>().iter().map(|time| time.unwrap_or(f64::NAN)),
-        );
+impl Summary for Survey {
+    const KIND: &'static str = "target_shape";
+    type State = Shape;
+
+    fn look_back(&self) -> usize {
+        2
     }
-    Ok(Some(times))
+
+    fn update(&self, block: &Block) -> Shape {
+        let (values, times, mut shape) = (&block.columns[0], block.columns.get(1), Shape::default());
+        shape.meet(values, self.most_classes);
+        let is_close = |a: f64, b: f64| (a - b).abs() <= 0.01 * a.abs();
+        for row in block.stretches.iter().flat_map(|stretch| stretch.rows.start + 2..stretch.rows.end) {
+            let [step, before] = [row, row - 1].map(|row| values[row] - values[row - 1]);
+            let keeps_time = |times: &Vec<f64>| {
+                is_close(step * (times[row - 1] - times[row - 2]), before * (times[row] - times[row - 1]))
+                    && times[row] != times[row - 1]
+            };
+            shape.steps += usize::from(!step.is_nan());
+            shape.rises += usize::from(step > 0.0);
+            shape.falls += usize::from(step < 0.0);
+            shape.steady += usize::from((step < 0.0) & (is_close(step, before) | times.is_some_and(keeps_time)));
+        }
+        shape
+    }
+
+    fn merge(&self, shape: &mut Shape, next: Shape) {
+        shape.meet(&next.distinct, self.most_classes);
+        shape.steps += next.steps;
+        shape.rises += next.rises;
+        shape.falls += next.falls;
+        shape.steady += next.steady;
+    }
+}
+
+/// A value's position among the classes.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ClassCode(Vec<f64>);
+
+impl Filter for ClassCode {
+    const KIND: &'static str = "class_code";
+    type Memory = ();
+
+    fn apply(&self, (): &mut (), inputs: &[&[f64]], output: &mut Vec<f64>) {
+        let code = |value: &f64| self.0.iter().position(|class| class == value).map_or(f64::NAN, |code| code as f64);
+        output.extend(inputs[0].iter().map(code));
+    }
 }
 
 /// Turns a target of classes into their codes, and marks a countdown as a label. The rows are in order.
@@ -107,26 +123,33 @@ pub fn settle(table: Table, task: Task, context: &Context) -> Result<Table> {
     let Some(position) = table.schema().columns.iter().position(|column| column.role == Role::Target) else {
         return Ok(table);
     };
-    let Column { name, data_type, .. } = table.schema().columns[position].clone();
-    let classes = if data_type == DataType::Utf8 {
-        classes_of_text(&table, position)
-    } else {
-        let values = table.values(&name)?;
-        match task {
-            Task::Classify => classes_of_numbers(&values, MOST_CLASSES),
-            Task::Auto if distinct(&values, 2).is_some_and(|found| found.len() == 2) => classes_of_numbers(&values, 2),
-            _ if counts_down(&values, times(&table)?.as_deref(), &table) => {
-                context.note(format!("`{name}` counts down, so it is a label: its earlier values are never inputs."));
-                return Ok(table.with_column(Column::number(name, Role::Label), &numbers(values)));
-            }
-            _ => return Ok(table),
-        }
+    let target @ Column { name, data_type, .. } = &table.schema().columns[position];
+    let too_many =
+        || format!("the target `{name}` has more than {MOST_CLASSES} distinct values, too many to be classes");
+    let coded = |classes: Vec<String>| {
+        context.note(format!("Classifying `{name}` into {}.", quoted_list(&classes)));
+        Column { classes, ..Column::number(name, Role::Target) }
     };
-    ensure!(
-        classes.is_some(),
-        "the target `{name}` has more than {MOST_CLASSES} distinct values, too many to be classes"
-    );
-    let (classes, codes) = classes.unwrap_or_default();
-    context.note(format!("Classifying `{name}` into {}.", quoted_list(&classes)));
-    Ok(table.with_column(Column { classes, ..Column::number(name, Role::Target) }, &numbers(codes)))
+    if *data_type == DataType::Utf8 {
+        let tally = Tally::of(&table, position, MOST_CLASSES, context)?.with_context(too_many)?;
+        let mut classes: Vec<String> = tally.names.into_iter().map(|(name, _)| name).collect();
+        classes.sort_unstable();
+        let codes = classes.iter().cloned().zip((0..).map(f64::from)).collect();
+        return table.with_codes(coded(classes), position, codes);
+    }
+    let most_classes = if task == Task::Classify { MOST_CLASSES } else { 2 };
+    let columns: Vec<&str> = [target].into_iter().chain(table.schema().first(Role::Time)).map(|it| &*it.name).collect();
+    let mut shape = context.summarise(&table, &columns, Survey { most_classes })?;
+    if task == Task::Classify || (task == Task::Auto && shape.distinct.len() == 2) {
+        ensure!(shape.distinct.len() <= MOST_CLASSES, too_many());
+        shape.distinct.sort_by(f64::total_cmp);
+        let column = coded(shape.distinct.iter().map(f64::to_string).collect());
+        return context.derive(&table, &[Derived::new(column, target, ClassCode(shape.distinct))]);
+    } else if !shape.counts_down() {
+        return Ok(table);
+    }
+    context.note(format!("`{name}` counts down, so it is a label: its earlier values are never inputs."));
+    let mut schema = table.schema().clone();
+    schema.put(Column::number(name, Role::Label));
+    Ok(table.with_schema(schema))
 }

@@ -4,23 +4,29 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use anyhow::{Context, Result, ensure};
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt64Array};
-use arrow::datatypes::{DataType, Field, UInt64Type};
-use arrow::ipc::reader::StreamReader;
-use arrow::ipc::writer::StreamWriter;
+use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
+use arrow::datatypes::UInt64Type;
 use blake3::Hash;
 use sensift_schemas::Schema;
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
-use crate::{Batch, NodeRecord, Run, Table, Value};
+use crate::data::SavedTable;
+use crate::{Batch, NodeRecord, Packed, Registry, Run, Table, Value};
 
 type Name = [u8; blake3::OUT_LEN];
 type Known = (Name, Vec<Weak<dyn Array>>);
 
 #[derive(Serialize, Deserialize)]
 enum Stored {
-    Table { schema: Schema, columns: Vec<Name>, rows: Name, runs: Vec<Vec<Run>> },
+    Table {
+        schema: Schema,
+        columns: Vec<Name>,
+        rows: Name,
+        runs: Vec<Vec<Run>>,
+    },
+    /// Not its rows, but where they are and what is done to them.
+    Scanned(Name),
     Model(String),
 }
 
@@ -32,17 +38,26 @@ pub(crate) struct Entry {
     rows: usize,
     notes: Vec<String>,
     learned: Option<String>,
+    sample_rows: Option<usize>,
 }
 
 impl Entry {
     pub fn restore(&self, record: NodeRecord) -> NodeRecord {
-        NodeRecord { rows: self.rows, notes: self.notes.clone(), learned: self.learned.clone(), cached: true, ..record }
+        NodeRecord {
+            rows: self.rows,
+            notes: self.notes.clone(),
+            learned: self.learned.clone(),
+            sample_rows: self.sample_rows,
+            cached: true,
+            ..record
+        }
     }
 }
 
 /// One run's use of the cache.
 pub(crate) struct Entries<'a> {
     cache: &'a Cache,
+    registry: &'a Registry,
     /// The columns that this run has stored or loaded, by the addresses of their arrays. Holding those weakly keeps the
     /// addresses from being used again, without keeping the values.
     known: Mutex<HashMap<Vec<usize>, Known>>,
@@ -53,8 +68,8 @@ fn addresses(arrays: &[ArrayRef]) -> Vec<usize> {
 }
 
 impl<'a> Entries<'a> {
-    pub fn new(cache: &'a Cache) -> Self {
-        Self { cache, known: Mutex::default() }
+    pub fn new(cache: &'a Cache, registry: &'a Registry) -> Self {
+        Self { cache, registry, known: Mutex::default() }
     }
 
     fn remember(&self, arrays: &[ArrayRef], name: Name) {
@@ -68,32 +83,28 @@ impl<'a> Entries<'a> {
         if let Some((name, _)) = self.known.lock().unwrap_or_else(PoisonError::into_inner).get(&addresses(&arrays)) {
             return Ok(*name);
         }
-        let data_type = arrays.first().map_or(DataType::Null, |array| array.data_type().clone());
-        let schema = Arc::new(arrow::datatypes::Schema::new(vec![Field::new("", data_type, true)]));
-        let mut writer = StreamWriter::try_new(Vec::new(), &schema)?;
-        arrays
-            .iter()
-            .try_for_each(|array| writer.write(&RecordBatch::try_new(schema.clone(), vec![array.clone()])?))?;
-        let contents = writer.into_inner()?;
-        let name = blake3::hash(&contents);
-        self.cache.write(&name, &contents)?;
-        self.remember(&arrays, name.into());
-        Ok(name.into())
+        let name = self.store_bytes(&Packed(arrays.clone()).to_bytes()?)?;
+        self.remember(&arrays, name);
+        Ok(name)
+    }
+
+    fn store_bytes(&self, contents: &[u8]) -> Result<Name> {
+        let name = blake3::hash(contents);
+        self.cache.write(&name, contents).map(|()| name.into())
     }
 
     fn load_column(&self, name: Name) -> Result<Vec<ArrayRef>> {
-        let contents = self.cache.read(&name.into())?;
-        let arrays: Vec<ArrayRef> = StreamReader::try_new(&contents[..], None)?
-            .map(|batch| Ok(batch?.column(0).clone()))
-            .collect::<Result<_>>()?;
+        let Packed(arrays) = Packed::from_bytes(&self.cache.read(&name.into())?)?;
         self.remember(&arrays, name);
         Ok(arrays)
     }
 
     fn store_table(&self, table: &Table, check_stop: &dyn Fn() -> Result<()>) -> Result<Stored> {
+        if !table.is_held() {
+            return self.store_bytes(&rmp_serde::to_vec_named(&table.save()?)?).map(Stored::Scanned);
+        }
         // A table that would push out most of the cache, itself included, is not worth the writing.
-        let bytes = table.len() * (table.schema().columns.len() + 1) * size_of::<f64>();
-        ensure!(bytes as u64 <= self.cache.most_bytes / 2, "the table is too large to cache");
+        ensure!(table.bytes() <= self.cache.most_bytes / 2, "the table is too large to cache");
         let column = |position: usize| {
             check_stop().and_then(|()| {
                 self.store_column(table.batches().map(|batch| batch.columns[position].clone()).collect())
@@ -127,6 +138,7 @@ impl<'a> Entries<'a> {
             rows: record.rows,
             notes: record.notes.clone(),
             learned: record.learned.clone(),
+            sample_rows: record.sample_rows,
         };
         self.cache.write(key, &serde_json::to_vec(&entry)?)
     }
@@ -140,6 +152,9 @@ impl<'a> Entries<'a> {
     pub fn load(&self, entry: &Entry) -> Result<Vec<Value>> {
         let load = |stored: &Stored| match stored {
             Stored::Model(json) => Ok(Value::Model(json.as_str().into())),
+            Stored::Scanned(name) => {
+                Ok(rmp_serde::from_slice::<SavedTable>(&self.cache.read(&(*name).into())?)?.load(self.registry)?.into())
+            }
             Stored::Table { schema, columns, rows, runs } => {
                 let columns: Vec<Vec<ArrayRef>> =
                     columns.iter().map(|name| self.load_column(*name)).collect::<Result<_>>()?;

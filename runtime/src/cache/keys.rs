@@ -1,7 +1,7 @@
 //! What a node's outputs depend on: the program, its options and seed, its files' content, and its inputs.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -9,7 +9,9 @@ use blake3::{Hash, Hasher};
 use serde_json::json;
 
 use crate::threads::Threads;
-use crate::{InputFile, Link, Plan};
+use crate::{InputFile, Link, Plan, Settings};
+
+const MOST_HASHED_BYTES: u64 = 500_000_000;
 
 /// The files that one node reads, as they were before it ran.
 pub(crate) struct Fingerprints {
@@ -21,22 +23,36 @@ fn stamp(path: &PathBuf) -> Option<(u64, SystemTime)> {
     fs::metadata(path).and_then(|metadata| Ok((metadata.len(), metadata.modified()?))).ok()
 }
 
+/// What the system knows of a file's history. No edit keeps its change time, which a program cannot set.
+fn history(file: &File) -> std::io::Result<String> {
+    let metadata = file.metadata()?;
+    #[cfg(unix)]
+    let changed =
+        (std::os::unix::fs::MetadataExt::ctime(&metadata), std::os::unix::fs::MetadataExt::ctime_nsec(&metadata));
+    #[cfg(not(unix))]
+    let changed = metadata.created().ok();
+    Ok(format!("{} {:?} {changed:?}", metadata.len(), metadata.modified()?))
+}
+
+fn fingerprint(path: &Path, is_large: bool) -> std::io::Result<InputFile> {
+    let (file, mut hasher) = (File::open(path)?, Hasher::new());
+    let bytes = file.metadata()?.len();
+    if is_large {
+        hasher.update(history(&file)?.as_bytes())
+    } else {
+        hasher.update_reader(file)?
+    };
+    Ok(InputFile { path: path.display().to_string(), bytes, fingerprint: hasher.finalize().to_string() })
+}
+
 impl Fingerprints {
-    /// Hashes the content, since an edit can keep a file's size and date.
-    pub fn of(paths: Vec<PathBuf>, threads: &Threads) -> Result<Self> {
-        let stamps = paths.iter().map(|path| (path.clone(), stamp(path))).collect();
-        let files = threads.map(&paths, |path| {
-            let mut hasher = Hasher::new();
-            File::open(path)
-                .and_then(|file| hasher.update_reader(file).map(drop))
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            Ok(InputFile {
-                path: path.display().to_string(),
-                bytes: hasher.count(),
-                fingerprint: hasher.finalize().to_string(),
-            })
-        })?;
-        Ok(Self { files, stamps })
+    /// Hashes the content, since an edit can keep a file's size and date, unless that would cost a scan of an archive.
+    pub fn of(paths: Vec<PathBuf>, remote: Vec<InputFile>, threads: &Threads) -> Result<Self> {
+        let stamps: Vec<_> = paths.iter().map(|path| (path.clone(), stamp(path))).collect();
+        let is_large = stamps.iter().filter_map(|(_, stamp)| Some(stamp.as_ref()?.0)).sum::<u64>() > MOST_HASHED_BYTES;
+        let of_file =
+            |path: &PathBuf| fingerprint(path, is_large).with_context(|| format!("cannot read {}", path.display()));
+        Ok(Self { files: [threads.map(&paths, of_file)?, remote].concat(), stamps })
     }
 
     /// False if a file is still being written, so that what was read is not what was hashed.
@@ -46,9 +62,11 @@ impl Fingerprints {
 }
 
 /// A key for each node. Its name is no part of it.
-pub(crate) fn keys(plan: &Plan, fingerprints: &[Fingerprints]) -> Vec<Hash> {
+pub(crate) fn keys(plan: &Plan, fingerprints: &[Fingerprints], settings: &Settings) -> Vec<Hash> {
     // Two builds can share a version.
     let program = format!("{} {:?}", env!("CARGO_PKG_VERSION"), std::env::current_exe().ok().as_ref().and_then(stamp));
+    // The memory decides which tables are held, and what learners are given.
+    let program = format!("{program} {:?}", (settings.memory, settings.held_bytes, settings.sample_rows));
     let mut keys: Vec<Hash> = Vec::new();
     for (node, read) in plan.nodes.iter().zip(fingerprints) {
         let source = |link: &Link| json!([keys[link.node].to_string(), link.port, plan.nodes[link.node].axes]);

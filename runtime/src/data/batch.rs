@@ -4,8 +4,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, StringArray};
 use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::datatypes::{DataType, Float64Type, UInt64Type};
 use sensift_schemas::Split;
+
+use crate::scan::Chunk;
 
 /// Neighbouring rows of one unit, segment and split.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -29,6 +31,23 @@ impl Run {
             _ => runs.push(self),
         }
     }
+
+    /// The parts of the rising `runs` that lie in `rows`.
+    pub fn within(runs: &[Run], rows: Range<usize>) -> impl Iterator<Item = Run> + '_ {
+        let Range { start, end } = rows;
+        let overlapping = runs[runs.partition_point(|run| run.rows.end <= start)..].iter();
+        let clip = move |run: &Run| Run { rows: run.rows.start.max(start)..run.rows.end.min(end), ..*run };
+        overlapping.take_while(move |run| run.rows.start < end).map(clip)
+    }
+
+    /// Like [`Run::within`], with rows counted from the start of `rows`.
+    pub(crate) fn covering(runs: &[Run], rows: Range<usize>) -> Arc<[Run]> {
+        Self::within(runs, rows.clone()).map(|run| run.moved_to(run.rows.start - rows.start)).collect()
+    }
+
+    pub(crate) fn moved_to(&self, start: usize) -> Run {
+        Run { rows: start..start + self.rows.len(), ..*self }
+    }
 }
 
 /// Some rows of a table. Cloning shares the values.
@@ -47,6 +66,13 @@ pub fn numbers(values: Vec<f64>) -> ArrayRef {
     Arc::new(Float64Array::from(values))
 }
 
+/// A column of any type of number or time as `f64`, with NaN for a missing value.
+pub fn as_numbers(array: &ArrayRef) -> Result<ArrayRef> {
+    let cast = arrow::compute::cast(array, &DataType::Float64)?;
+    let with_nan = || numbers(cast.as_primitive::<Float64Type>().iter().map(|it| it.unwrap_or(f64::NAN)).collect());
+    Ok(if cast.null_count() > 0 { with_nan() } else { cast })
+}
+
 /// The classes that `codes` stand for, as the data had them: numbers, or else text.
 pub fn class_names(classes: &[String], codes: &ArrayRef) -> Result<ArrayRef> {
     let as_numbers: Option<Vec<f64>> =
@@ -61,6 +87,12 @@ impl Batch {
         let len = columns.first().map_or(0, |column| column.len());
         let run = Run { rows: 0..len, unit: 0, segment: 0, split: Split::Train };
         Self { columns, rows: (first_row as u64..(first_row + len) as u64).collect(), runs: Arc::new([run]) }
+    }
+
+    /// Of columns that end in the rows' numbers, as [`Table::read`](crate::Table::read) can give them.
+    pub fn of_chunk(Chunk { mut columns, .. }: Chunk, runs: Arc<[Run]>) -> Self {
+        let numbers = columns.pop().map(|numbers| numbers.as_primitive::<UInt64Type>().values().clone());
+        Self { columns, rows: numbers.unwrap_or_else(|| Vec::new().into()), runs }
     }
 
     pub fn len(&self) -> usize {

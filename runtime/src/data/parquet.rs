@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Float64Type, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
@@ -16,54 +17,47 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use sensift_schemas::{Column, Role, Schema, Split};
 
-use super::{Batch, Table, class_names};
-use crate::Context;
+use super::{Batch, Table, class_names, numbers};
+use crate::passes::parts;
 use crate::threads::Threads;
+use crate::{Chunk, Context};
 
-const ROW_GROUP_ROWS: usize = 1 << 17;
+/// Several row groups are in memory at once, so those of a wide table are shorter.
+const ROW_GROUP_CELLS: usize = 1 << 21;
+const ROW_GROUP_ROWS: std::ops::Range<usize> = 1 << 12..1 << 17;
 
 impl Table {
     /// Sensor data as it is saved: with classes by name and, if it was split, with each row's number and split.
     pub(crate) fn spelled_out(&self) -> Result<Table> {
-        let mut added = Vec::new();
-        for (position, column) in
-            self.schema().columns.iter().enumerate().filter(|(_, column)| !column.classes.is_empty())
-        {
-            let names = self
-                .batches()
-                .map(|batch| class_names(&column.classes, &batch.columns[position]))
-                .collect::<Result<Vec<_>>>()?;
-            added.extend(
-                names
-                    .first()
-                    .map(|first| Column::new(&column.name, first.data_type().clone(), column.role))
-                    .map(|column| (column, names)),
-            );
+        let mut table = self.clone();
+        for (position, column) in self.schema().columns.iter().enumerate().filter(|(_, it)| !it.classes.is_empty()) {
+            let names =
+                class_names(&column.classes, &numbers((0..column.classes.len()).map(|code| code as f64).collect()))?;
+            table =
+                table.with_names(Column::new(&column.name, names.data_type().clone(), column.role), position, names)?;
         }
-        if self.batches().flat_map(|batch| batch.runs.iter()).any(|run| run.split != Split::Train) {
+        let runs = self.runs();
+        if runs.iter().any(|run| run.split != Split::Train) {
             let column = |name, data_type| Column::new(self.schema().free_name(name), data_type, Role::Other);
-            added.push((column("row", DataType::Int64), self.batches().map(Batch::row_numbers).collect()));
-            added.push((column("split", DataType::Utf8), self.batches().map(Batch::split_names).collect()));
+            let splits = Arc::new(StringArray::from_iter_values(runs.iter().map(|run| run.split.name())));
+            table = table.with_numbers_as(column("row", DataType::Int64))?;
+            table =
+                table.with_repeated(column("split", DataType::Utf8), splits, runs.iter().map(|run| run.rows.len()))?;
         }
-        Ok(self.with_columns(added))
+        Ok(table)
     }
 
     /// Encodes row groups side by side, and writes them in order.
     pub(crate) fn write_parquet(&self, path: &Path, threads: &Threads) -> Result<()> {
         let table = self.retain_columns(|column| column.role != Role::Internal);
+        let positions: Vec<usize> = (0..table.schema().columns.len()).collect();
+        let encode = |encoder: &ParquetEncoder, rows| {
+            let chunks: Vec<Chunk> = table.read(vec![rows], &positions)?.collect::<Result<_>>()?;
+            encoder.encode(chunks.iter().map(|chunk| &chunk.columns[..]))
+        };
+        let group_rows = (ROW_GROUP_CELLS / positions.len().max(1)).clamp(ROW_GROUP_ROWS.start, ROW_GROUP_ROWS.end);
         let (mut file, encoder) = ParquetFile::create(path, table.schema())?;
-        let mut groups: Vec<Vec<&Batch>> = Vec::new();
-        let mut rows = ROW_GROUP_ROWS;
-        for batch in table.batches() {
-            if rows >= ROW_GROUP_ROWS {
-                groups.push(Vec::new());
-                rows = 0;
-            }
-            rows += batch.len();
-            groups.last_mut().into_iter().for_each(|group| group.push(batch));
-        }
-        let encode = |group: Vec<&Batch>| encoder.encode(group.iter().map(|batch| &batch.columns[..]));
-        threads.stream(groups.into_iter(), encode, |group| file.append(group))?;
+        threads.stream(parts(0..table.len(), group_rows), |rows| encode(&encoder, rows), |group| file.append(group))?;
         file.close()
     }
 }
@@ -123,7 +117,9 @@ impl ParquetEncoder {
         for columns in batches {
             let mut writers = writers.iter_mut();
             for (field, array) in self.schema.fields().iter().zip(columns) {
-                for (leaf, writer) in compute_leaves(field, &nan_to_null(array))?.iter().zip(&mut writers) {
+                for (leaf, writer) in
+                    compute_leaves(field, &nan_to_null(&cast(array, field.data_type())?))?.iter().zip(&mut writers)
+                {
                     writer.write(leaf)?;
                 }
             }

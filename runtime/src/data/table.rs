@@ -1,31 +1,50 @@
-use std::sync::Arc;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, ensure};
-use arrow::array::ArrayRef;
-use arrow::datatypes::DataType;
-use arrow::util::display::array_value_to_string;
-use sensift_schemas::{Column, Record, Role, Schema, Split};
+use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::{DataType, Float64Type};
+use sensift_schemas::{Schema, Split};
 
+use super::scanned::{Held, Scanned};
 use super::{Batch, Run};
+use crate::scan::{Chunk, Chunks, Source};
 
-/// The axes of `for_each` that a row belongs to, each with its value.
-pub type Axes<'a> = Vec<(&'a str, String)>;
-
-/// Ordered batches with a schema. It can be read any number of times, so the branches of a diamond never wait on
-/// each other, and cloning shares the values.
-#[derive(Clone, Debug)]
+/// Ordered rows with a schema. It can be read any number of times, so the branches of a diamond never wait on each
+/// other, and cloning shares the values.
+///
+/// Its rows are either held in memory or scanned: worked out from files whenever they are read. Only an operator
+/// whose [`Intake`](crate::Intake) is `Stream` is ever given a scanned table.
+#[derive(Clone)]
 pub struct Table {
     id: u64,
     schema: Arc<Schema>,
-    batches: Arc<[Batch]>,
+    pub(super) rows: Rows,
+    /// The sample that learners were last given, with its seed.
+    pub(crate) sample: Arc<Mutex<Option<(u64, Table)>>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Rows {
+    Held(Arc<Held>),
+    Scanned(Scanned),
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} rows of {:?}", self.len(), self.schema)
+    }
 }
 
 impl Table {
-    pub fn new(schema: Schema, mut batches: Vec<Batch>) -> Self {
+    pub(super) fn of(schema: Schema, rows: Rows) -> Self {
         static TABLES_MADE: AtomicU64 = AtomicU64::new(0);
-        batches.retain(|batch| !batch.is_empty());
-        Self { id: TABLES_MADE.fetch_add(1, Ordering::Relaxed), schema: Arc::new(schema), batches: batches.into() }
+        Self { id: TABLES_MADE.fetch_add(1, Ordering::Relaxed), schema: schema.into(), rows, sample: Arc::default() }
+    }
+
+    pub fn new(schema: Schema, batches: Vec<Batch>) -> Self {
+        Self::of(schema, Rows::Held(Held::new(batches).into()))
     }
 
     /// Cuts whole columns into batches: training rows of a single segment, numbered from 0.
@@ -37,41 +56,22 @@ impl Table {
         Self::new(schema, (0..rows).step_by(batch_rows).map(batch).collect())
     }
 
-    pub fn from_records<R: Record>(records: &[R]) -> Self {
-        let describe =
-            |(name, array): (&str, ArrayRef)| (Column::new(name, array.data_type().clone(), Role::Other), array);
-        let (columns, arrays) = R::to_columns(records).into_iter().map(describe).unzip();
-        Self::new(Schema::new(columns), vec![Batch::new(arrays, 0)])
-    }
-
-    pub fn records<R: Record>(&self) -> Result<Vec<R>> {
-        let mut records = Vec::new();
-        for batch in self.batches() {
-            let column = |name: &str| self.schema.position(name).ok().map(|position| &batch.columns[position]);
-            let read = R::from_columns(batch.len(), column);
-            records.extend(read.map_err(|name| anyhow!("the {} table lacks a usable column `{name}`", R::KIND))?);
-        }
-        Ok(records)
-    }
-
-    /// The values of the axes in one row of `batch`, each with its axis.
-    pub fn axes_at(&self, batch: &Batch, row: usize) -> Axes<'_> {
-        let axes = self.schema.columns.iter().zip(&batch.columns).filter(|(column, _)| column.role == Role::Axis);
-        axes.map(|(column, values)| (column.name.as_str(), array_value_to_string(values, row).unwrap_or_default()))
-            .collect()
-    }
-
-    /// Each record with the values of its axes.
-    pub fn labelled_records<R: Record>(&self) -> Result<Vec<(Axes<'_>, R)>> {
-        let labels = self.batches().flat_map(|batch| (0..batch.len()).map(move |row| self.axes_at(batch, row)));
-        Ok(labels.zip(self.records()?).collect())
+    /// The `rows` of `source`, which has the columns of `schema`: training rows of a single segment, numbered from 0.
+    pub fn from_source(schema: Schema, source: Arc<dyn Source>, rows: usize) -> Self {
+        let scanned = Scanned::numbering(source, schema.columns.len(), rows);
+        Self::of(schema, Rows::Scanned(scanned))
     }
 
     /// Tables of one kind, one below the other.
     pub fn stack(tables: &[&Table]) -> Result<Self> {
         let first = tables.first().ok_or_else(|| anyhow!("there are no tables to stack"))?;
         ensure!(tables.iter().all(|table| table.schema == first.schema), "the tables to stack differ in their columns");
-        Ok(Self::new(first.schema().clone(), tables.iter().flat_map(|table| table.batches()).cloned().collect()))
+        Ok(if tables.iter().all(|table| table.is_held()) {
+            Self::new(first.schema().clone(), tables.iter().flat_map(|table| table.batches()).cloned().collect())
+        } else {
+            let parts = tables.iter().map(|table| table.scanned()).collect();
+            Self::of(first.schema().clone(), Rows::Scanned(Scanned::stack(parts)))
+        })
     }
 
     /// Tells this table and its clones from every other, for keys of [`Context::shared`](crate::Context::shared).
@@ -83,27 +83,46 @@ impl Table {
         &self.schema
     }
 
+    pub fn is_held(&self) -> bool {
+        matches!(self.rows, Rows::Held(_))
+    }
+
+    /// Of a table that [`Table::is_held`].
     pub fn batches(&self) -> std::slice::Iter<'_, Batch> {
-        self.batches.iter()
+        match &self.rows {
+            Rows::Held(held) => held.batches.iter(),
+            Rows::Scanned(_) => unreachable!("an operator that streams must read a table, or hold it first"),
+        }
     }
 
     pub fn len(&self) -> usize {
-        self.batches().map(Batch::len).sum()
+        match &self.rows {
+            Rows::Held(held) => held.lengths.rows(),
+            Rows::Scanned(scanned) => scanned.runs.last().map_or(0, |run| run.rows.end),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.batches.is_empty()
+        self.len() == 0
+    }
+
+    /// About how much memory it takes to hold.
+    pub fn bytes(&self) -> u64 {
+        (self.len() as u64).saturating_mul(((self.schema.columns.len() + 1) * size_of::<f64>()) as u64)
+    }
+
+    /// Runs that cover the table and may end anywhere, but always do where tables were stacked.
+    pub fn pieces(&self) -> Arc<[Run]> {
+        match &self.rows {
+            Rows::Held(held) => held.pieces(),
+            Rows::Scanned(scanned) => scanned.runs.clone(),
+        }
     }
 
     /// The runs of the whole table, with rows counted from its start and no trace of batch edges.
     pub fn runs(&self) -> Vec<Run> {
-        let (mut runs, mut offset) = (Vec::new(), 0);
-        for batch in self.batches() {
-            for run in batch.runs.iter() {
-                Run { rows: offset + run.rows.start..offset + run.rows.end, ..*run }.append_to(&mut runs);
-            }
-            offset += batch.len();
-        }
+        let mut runs = Vec::new();
+        self.pieces().iter().for_each(|piece| piece.clone().append_to(&mut runs));
         runs
     }
 
@@ -112,18 +131,10 @@ impl Table {
         self.runs().into_iter().filter(|run| run.split == Split::Train).collect()
     }
 
-    /// The same rows under other `runs`, which cover the table as those of [`Table::runs`] do.
-    pub fn with_runs(&self, runs: &[Run]) -> Self {
-        let mut end = 0;
-        let relabel = |batch: &Batch| {
-            let start = end;
-            end += batch.len();
-            let overlapping = runs[runs.partition_point(|run| run.rows.end <= start)..].iter();
-            let clip =
-                |run: &Run| Run { rows: run.rows.start.max(start) - start..run.rows.end.min(end) - start, ..*run };
-            Batch { runs: overlapping.take_while(|run| run.rows.start < end).map(clip).collect(), ..batch.clone() }
-        };
-        Self::new(self.schema().clone(), self.batches().map(relabel).collect())
+    /// The rows of each unit.
+    pub fn unit_rows(&self) -> Vec<Range<usize>> {
+        let rows = |unit: &[Run]| unit[0].rows.start..unit[unit.len() - 1].rows.end;
+        self.pieces().chunk_by(|a, b| a.unit == b.unit).map(rows).collect()
     }
 
     /// Where a column of numbers stands in each batch.
@@ -133,71 +144,36 @@ impl Table {
         Ok(position)
     }
 
+    /// The rows of `ranges` in turn, in the columns at `positions`. The position after the last has the rows' numbers.
+    pub fn read(&self, ranges: Vec<Range<usize>>, positions: &[usize]) -> Result<Chunks<'_>> {
+        match &self.rows {
+            Rows::Held(held) => held.read(ranges, positions.to_vec()),
+            Rows::Scanned(scanned) => scanned.read(ranges, positions),
+        }
+    }
+
+    /// The values in `ranges` of the column of numbers at `position`.
+    pub fn values_in(&self, ranges: Vec<Range<usize>>, position: usize) -> Result<Vec<f64>> {
+        let mut values = Vec::with_capacity(ranges.iter().map(ExactSizeIterator::len).sum());
+        for chunk in self.read(ranges, &[position])? {
+            let Chunk { columns, .. } = chunk?;
+            values.extend_from_slice(columns[0].as_primitive::<Float64Type>().values());
+        }
+        Ok(values)
+    }
+
     /// A whole column in memory.
     pub fn values(&self, name: &str) -> Result<Vec<f64>> {
-        let position = self.number_position(name)?;
-        Ok(self.batches().map(|batch| batch.numbers(position)).collect::<Vec<_>>().concat())
+        self.values_in([0..self.len()].into(), self.number_position(name)?)
     }
 
     /// A column's training rows in memory.
     pub fn training_values(&self, name: &str) -> Result<Vec<f64>> {
-        Ok(Batch::split_values(&self.batches, self.number_position(name)?, Split::Train))
-    }
-
-    /// With `values` for every row as `column`, in place of any column of that name.
-    pub fn with_column(&self, column: Column, values: &ArrayRef) -> Self {
-        let mut start = 0;
-        let slice = |batch: &Batch| {
-            start += batch.len();
-            values.slice(start - batch.len(), batch.len())
-        };
-        self.with_columns(vec![(column, self.batches().map(slice).collect())])
-    }
-
-    /// With further columns, each as an array for each batch, in place of any of the same names.
-    pub(crate) fn with_columns(&self, added: Vec<(Column, Vec<ArrayRef>)>) -> Self {
-        let (mut schema, mut batches) = (self.schema().clone(), self.batches.to_vec());
-        for (column, arrays) in added {
-            let position = schema.put(column);
-            for (batch, array) in batches.iter_mut().zip(arrays) {
-                match batch.columns.get_mut(position) {
-                    Some(replaced) => *replaced = array,
-                    None => batch.columns.push(array),
-                }
-            }
-        }
-        Self::new(schema, batches)
-    }
-
-    /// The rows for which `keep` is true, each in the segment that it had.
-    pub fn filter(&self, mut keep: &[bool]) -> Result<Self> {
-        let filter = |batch: &Batch| batch.filter(keep.split_off(..batch.len()).unwrap_or_default());
-        Ok(Self::new(self.schema().clone(), self.batches().map(filter).collect::<Result<_>>()?))
-    }
-
-    /// Only the rows of `runs`, which rise, with their splits. Rows that did not follow each other start a new segment.
-    pub fn cut_to(&self, runs: &[Run]) -> Result<Self> {
-        let (mut keep, mut kept, mut segment) = (vec![false; self.len()], Vec::<Run>::new(), 0);
-        for (at, run) in runs.iter().enumerate() {
-            keep[run.rows.clone()].fill(true);
-            segment +=
-                u32::from(at > 0 && (runs[at - 1].segment, runs[at - 1].rows.end) != (run.segment, run.rows.start));
-            let start = kept.last().map_or(0, |last| last.rows.end);
-            Run { rows: start..start + run.rows.len(), segment, ..*run }.append_to(&mut kept);
-        }
-        Ok(self.filter(&keep)?.with_runs(&kept))
+        self.values_in(self.training_runs().into_iter().map(|run| run.rows).collect(), self.number_position(name)?)
     }
 
     /// The same values under a schema that differs in names or roles.
     pub fn with_schema(&self, schema: Schema) -> Self {
-        Self::new(schema, self.batches.to_vec())
-    }
-
-    pub fn retain_columns(&self, keep: impl Fn(&Column) -> bool) -> Self {
-        let (positions, columns): (Vec<usize>, Vec<Column>) =
-            self.schema.columns.iter().cloned().enumerate().filter(|(_, column)| keep(column)).unzip();
-        let project =
-            |batch: &Batch| batch.with_columns(positions.iter().map(|&at| batch.columns[at].clone()).collect());
-        Self::new(Schema::new(columns), self.batches().map(project).collect())
+        Self::of(schema, self.rows.clone())
     }
 }

@@ -71,7 +71,14 @@ pub(super) fn check(pipeline: &Pipeline, registry: &Registry) -> Result<Plan, Ve
     }
 
     let resolved = json!({ "name": name, "seed": null, "nodes": resolved_nodes, "outputs": document["outputs"] });
-    let mut plan = Plan { name, seed: document["seed"].as_u64().unwrap_or(0), nodes: Vec::new(), outputs, resolved };
+    let mut plan = Plan {
+        name,
+        seed: document["seed"].as_u64().unwrap_or(0),
+        nodes: Vec::new(),
+        outputs,
+        resolved,
+        registry: registry.clone(),
+    };
     plan.place_nodes(drafts, &order);
     Ok(plan)
 }

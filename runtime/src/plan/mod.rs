@@ -22,7 +22,7 @@ pub use problem::{Problem, Problems};
 pub use schema::json_schema;
 
 use crate::registry::Configured;
-use crate::{Entry, Port};
+use crate::{Entry, Port, Registry};
 
 pub(crate) fn parse_yaml(text: &str) -> Result<Json, Problem> {
     yaml::parse(text).map(|(document, _)| document)
@@ -37,6 +37,7 @@ pub struct Plan {
     pub outputs: Vec<(String, Vec<Link>)>,
     /// The document with its params filled in and its paths absolute.
     resolved: Json,
+    pub(crate) registry: Registry,
 }
 
 pub struct Node {
@@ -70,6 +71,11 @@ impl Node {
 }
 
 impl Plan {
+    /// The operators that it was planned with.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
     pub fn port(&self, link: Link) -> Port {
         self.nodes[link.node].entry.outputs[link.port]
     }

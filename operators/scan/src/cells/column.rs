@@ -15,7 +15,7 @@ use crate::DateOrder;
 ///
 /// Numbers, booleans and clocks come as `Float64` with NaN for a missing value. Dates and timestamps come as
 /// microseconds with no zone: in UTC if the file gives a zone, and otherwise as its clock showed them.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Request {
     pub name: String,
     pub kind: Kind,

@@ -1,7 +1,7 @@
 //! The files of a `read`, and the columns that they have between them.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use sensift_scan::{DataFile, Field, Kind, find_files, partitions_of};
@@ -21,15 +21,18 @@ pub struct Archive {
 
 /// The files at the path that lie in the wanted partitions.
 pub fn find_paths(read: &Read) -> Result<Vec<PathBuf>> {
-    let mut paths = find_files(&read.path.0)?;
+    in_partitions(read, find_files(&read.path.0)?, |path| path)
+}
+
+pub fn in_partitions<T>(read: &Read, mut paths: Vec<T>, path_of: fn(&T) -> &Path) -> Result<Vec<T>> {
     for (key, wanted) in &read.partitions {
-        let all: BTreeSet<(String, String)> = paths.iter().flat_map(|path| partitions_of(path)).collect();
+        let all: BTreeSet<(String, String)> = paths.iter().flat_map(|path| partitions_of(path_of(path))).collect();
         let values: Vec<&str> = all.iter().filter(|(other, _)| other == key).map(|(_, value)| value.as_str()).collect();
         if values.is_empty() {
             bail!(unknown("partition", key, all.iter().map(|(key, _)| key.as_str()).collect::<BTreeSet<_>>()));
         }
         let is_wanted = |(other, value): &(String, String)| other == key && wanted.iter().any(|it| it.matches(value));
-        paths.retain(|path| partitions_of(path).iter().any(is_wanted));
+        paths.retain(|path| partitions_of(path_of(path)).iter().any(is_wanted));
         ensure!(!paths.is_empty(), "no file has the wanted `{key}`; its values are {}", quoted_list(&values));
     }
     Ok(paths)

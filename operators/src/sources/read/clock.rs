@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, Float64Type, TimeUnit, TimestampMicrosecondType
 use chrono::{DateTime, NaiveDate, TimeZone};
 use sensift_runtime::numbers;
 use sensift_scan::{Field, Kind};
+use serde::{Deserialize, Serialize};
 
 use super::options::{Epoch, Read};
 
@@ -31,6 +32,7 @@ fn is_time_name(name: &str) -> bool {
 }
 
 /// Where the time is in the files.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TimeSource {
     pub name: String,
     /// What to read it as.
@@ -41,11 +43,12 @@ pub struct TimeSource {
     /// The zone of the result.
     pub zone: Option<Arc<str>>,
     /// The zone of the times that state none.
+    #[serde(skip)]
     local: Option<Tz>,
 }
 
 /// What the rows so far mean for the next.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Memory {
     latest: Option<i64>,
     step: i64,
@@ -164,6 +167,11 @@ impl TimeSource {
                 field.zone.is_some() || self.epoch.is_some_and(|epoch| !matches!(epoch, Epoch::Excel | Epoch::Digits))
             }
         }
+    }
+
+    /// Whether a row's time can depend on earlier rows, in a file for which [`TimeSource::is_absolute`] says so.
+    pub fn needs_memory(&self, is_absolute: bool) -> bool {
+        self.kind == Kind::Clock || (self.local.is_some() && !is_absolute)
     }
 
     pub fn data_type(&self) -> DataType {

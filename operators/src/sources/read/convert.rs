@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use arrow::array::AsArray;
 use arrow::datatypes::Float64Type;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, ParquetFile, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, ParquetFile, Port, Value};
 use sensift_scan::{Chunk, ChunkSize, Missing, to_numbers};
 use sensift_schemas::{Role, Schema};
 use serde::Deserialize;
@@ -64,13 +64,15 @@ fn stream(reader: &Reader, path: &Path, context: &Context) -> Result<usize> {
         let mut baton = before.recv()?;
         reader.finish(&mut piece, &mut baton.progress)?;
         if let Some(time) = time {
-            for &time in to_numbers(&piece.columns[time], &Missing::default())?.as_primitive::<Float64Type>().values() {
+            for &time in
+                to_numbers(&piece.rows.columns[time], &Missing::default())?.as_primitive::<Float64Type>().values()
+            {
                 baton.steps.add(&mut baton.latest, time, file);
             }
         }
         ensure!(baton.steps.is_in_order() || candidate.is_some(), OutOfOrder);
         let _ = onward.send(baton);
-        encoder.encode([&piece.columns[..]])
+        encoder.encode([&piece.rows.columns[..]])
     };
     context.stream(relay, work, |group| file.append(group))?;
     file.close()?;
@@ -85,7 +87,7 @@ fn stream(reader: &Reader, path: &Path, context: &Context) -> Result<usize> {
     Ok(rows)
 }
 
-/// Rows that have to be sorted go through memory.
+/// Rows that have to be sorted are loaded first.
 fn write(reader: &Reader, path: &Path, context: &Context) -> Result<usize> {
     if reader.layout.schema.with_roles(&[Role::Unit, Role::Internal]).is_empty() {
         match stream(reader, path, context) {
@@ -101,6 +103,7 @@ impl Operator for Convert {
     const ABOUT: About = About { name: "convert", family: Family::Sources, example: "" };
     const INPUTS: &'static [Port] = &[];
     const OUTPUTS: &'static [Port] = &[];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, _: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         let (shown, existing) = (self.out.display(), self.out.canonicalize().ok());

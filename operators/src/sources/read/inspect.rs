@@ -7,7 +7,8 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Float64Type, TimestampMicrosecondType};
 use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Table, Value};
+use sensift_kernels::extremes::Extremes;
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Table, Value};
 use sensift_scan::{Missing, to_numbers};
 use sensift_schemas::{ColumnHealth, Role, Schema};
 use serde::Deserialize;
@@ -16,11 +17,14 @@ use super::loading::load;
 use super::options::Read;
 use super::rows::Reader;
 use super::sentinels;
+use crate::excerpts::stretches;
 use crate::timeline::{Span, Timeline, counted};
 
 /// Equal readings in a row are a stuck stretch from this many on, and from ten times the column's usual run, since
 /// a slow sensor in a fast log repeats every reading.
 const SHORTEST_STUCK: usize = 20;
+/// Of an archive that does not fit in memory, so many stretches are looked at.
+const STRETCHES: usize = 256;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -70,11 +74,12 @@ fn health(table: &Table, position: usize) -> Result<ColumnHealth> {
         _ => {
             let numbers = to_numbers(&array, &Missing::default())?;
             let values = numbers.as_primitive::<Float64Type>().values();
-            let (lowest, highest) = sentinels::range(values, |_| true);
+            let extremes = Extremes::of(values);
+            let (lowest, highest) = (extremes.ends[0].value, -extremes.ends[1].value);
             (health.lowest, health.highest) = (lowest <= highest).then_some((lowest, highest)).unzip();
             health.missing = values.iter().filter(|value| value.is_nan()).count() as f64 / values.len() as f64;
             if matches!(column.role, Role::Sensor | Role::Target) {
-                health.sentinels = sentinels::find(values).into_iter().map(|(value, _)| value).collect();
+                health.sentinels = sentinels::find(&extremes).into_iter().map(|(value, _)| value).collect();
                 health.stuck = stuck_stretches(values, &health.sentinels, table);
             }
         }
@@ -98,6 +103,7 @@ impl Operator for Inspect {
     const ABOUT: About = About { name: "inspect", family: Family::Sources, example: "" };
     const INPUTS: &'static [Port] = &[];
     const OUTPUTS: &'static [Port] = &[Port::of::<ColumnHealth>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, _: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.read.check(None, mistakes)
@@ -115,8 +121,21 @@ impl Operator for Inspect {
         let [rows, units, segments] = [(table.len(), "row"), (units, "unit"), (table.runs().len(), "segment")]
             .map(|(count, thing)| counted(count, thing));
         context.note(format!("There are {rows}, in {units} and {segments}."));
+        let is_whole = table.is_held();
+        let length =
+            (context.memory() / 16).checked_div(table.bytes() / table.len() as u64).unwrap_or(0) as usize / STRETCHES;
+        let table = if is_whole {
+            table
+        } else {
+            context.hold(&table.cut_to(&stretches(&table.runs(), STRETCHES, length.max(64)))?)?
+        };
+        if !is_whole {
+            context.note(format!("The rest is of {} rows, in evenly spread stretches.", table.len()));
+        }
+        let timeline =
+            || Ok::<_, anyhow::Error>(if is_whole { Timeline::of(&table)? } else { Timeline::of_runs(&table)? });
         match gap {
-            Some(gap) => describe_rate(&Timeline::of(&table)?, gap).into_iter().for_each(|rate| context.note(rate)),
+            Some(gap) => describe_rate(&timeline()?, gap).into_iter().for_each(|rate| context.note(rate)),
             None => context.note("There is no time column, so rows count as evenly spaced."),
         }
         Ok(vec![context.map(0..table.schema().columns.len(), |position| health(&table, position))?.into()])

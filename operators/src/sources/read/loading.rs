@@ -1,39 +1,77 @@
-//! Reads a whole archive into memory, in order of unit and time.
+//! Makes a table of an archive, in order of unit and time.
+
+use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::Array;
-use sensift_runtime::{Batch, Context, Table};
-use sensift_scan::ChunkSize;
+use sensift_runtime::{Batch, Context, Table, parts};
+use sensift_scan::{Chunk, ChunkSize};
 use sensift_schemas::Role;
 
 use super::rows::{Progress, Reader};
+use super::scanned::{Description, ScannedArchive};
 use crate::sources::arrange::{Origins, arrange};
 use crate::timeline::cut_at_gaps;
 
 const CHUNK_BYTES: usize = 1 << 20;
+/// Files up to this size are decoded side by side, and larger ones a chunk at a time.
+const SMALL_FILE_BYTES: u64 = 8 << 20;
+
+/// Decodes every file once, into memory or onto disk. Also returns the rows of each file.
+fn decode_all(reader: &Reader, context: &Context) -> Result<(Table, Vec<usize>)> {
+    type Chunks<'a> = Box<dyn Iterator<Item = Result<Chunk>> + Send + 'a>;
+    let (files, size) = (&reader.archive.files, ChunkSize { bytes: CHUNK_BYTES, rows: context.batch_rows() });
+    let tasks = (0..files.len()).flat_map(|file| -> Box<dyn Iterator<Item = (usize, Option<Result<Chunk>>)> + Send> {
+        if files.len() > 1 && files[file].path.metadata().is_ok_and(|it| it.len() <= SMALL_FILE_BYTES) {
+            return Box::new([(file, None)].into_iter());
+        }
+        let chunks: Chunks = reader.scan(file, size).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
+        Box::new(chunks.map(move |chunk| (file, Some(chunk))))
+    });
+    let decode = |(file, chunk): (usize, Option<Result<Chunk>>)| match chunk {
+        Some(chunk) => Ok(vec![reader.decode(file, &chunk?)?]),
+        None => reader.scan(file, size)?.map(|chunk| reader.decode(file, &chunk?)).collect(),
+    };
+    let (mut table, mut lengths) = (context.collector(reader.layout.schema.clone()), vec![0; files.len()]);
+    let mut progress = Progress::default();
+    context.stream(tasks, decode, |pieces| {
+        for mut piece in pieces {
+            let first_row = progress.rows;
+            reader.finish(&mut piece, &mut progress)?;
+            lengths[piece.file] += progress.rows - first_row;
+            for rows in parts(0..progress.rows - first_row, size.rows) {
+                let columns = piece.rows.columns.iter().map(|column| column.slice(rows.start, rows.len()));
+                table.push(Batch::new(columns.collect(), first_row + rows.start))?;
+            }
+        }
+        Ok(())
+    })?;
+    reader.conclude(progress, context)?;
+    if context.has_cluster() {
+        context.note("These files were read on this machine. A cluster scans Parquet as `sensift convert` writes it.");
+    }
+    Ok((table.finish(), lengths))
+}
+
+/// Leaves the rows in their files, unless they fit in memory.
+fn scan(reader: &Reader, description: Description, context: &Context) -> Result<(Table, Vec<usize>)> {
+    let lengths: Vec<usize> = description.files.iter().map(|file| file.rows).collect();
+    let mut progress = Progress::default();
+    let rows = lengths.iter().fold(0, |all: usize, &rows| all.saturating_add(rows));
+    progress.rows = rows;
+    reader.conclude(progress, context)?;
+    let table = Table::from_source(reader.layout.schema.clone(), Arc::new(ScannedArchive::new(description)), rows);
+    let is_held = !context.has_cluster() && context.may_hold(table.bytes());
+    Ok((if is_held { context.hold(&table)? } else { table }, lengths))
+}
 
 /// Also returns the gap in ticks, if there is a time.
 pub fn load(reader: &Reader, context: &Context) -> Result<(Table, Option<f64>)> {
-    let (files, size) = (reader.archive.files.len(), ChunkSize { bytes: CHUNK_BYTES, rows: context.batch_rows() });
-    context.expect_steps(files);
-    let contents = context.map(0..files, |file| {
-        context.map(reader.scan(file, size)?, |chunk| reader.decode(file, &chunk?)).inspect(|_| context.step())
-    })?;
-    let (mut batches, mut progress) = (Vec::new(), Progress::default());
-    let mut origins = Origins { paths: reader.archive.paths(), starts: Vec::new() };
-    for pieces in contents {
-        origins.starts.push(progress.rows);
-        for mut piece in pieces {
-            let (first_row, rows) = (progress.rows, piece.columns[0].len());
-            reader.finish(&mut piece, &mut progress)?;
-            for start in (0..rows).step_by(size.rows) {
-                let columns = piece.columns.iter().map(|column| column.slice(start, size.rows.min(rows - start)));
-                batches.push(Batch::new(columns.collect(), first_row + start));
-            }
-        }
-    }
-    reader.conclude(progress, context)?;
-    let table = Table::new(reader.layout.schema.clone(), batches);
+    let (table, lengths) = match reader.describe(context.batch_rows()) {
+        Some(description) => scan(reader, description, context)?,
+        None => decode_all(reader, context)?,
+    };
+    let starts = lengths.iter().scan(0, |end, rows| Some(std::mem::replace(end, *end + rows))).collect();
+    let origins = Origins { paths: reader.archive.paths(), starts };
     let table = arrange(table, reader.layout.time_candidate.as_deref(), &origins, context)?;
     let table = table.retain_columns(|column| column.role != Role::Internal);
     let Some(time) = table.schema().first(Role::Time) else { return Ok((table, None)) };

@@ -16,10 +16,10 @@ use crate::timeline::Span;
 /// Every column of numbers that has no other role is a sensor, and columns of text are carried along. Rows are put in
 /// order of unit and time, and keep the row numbers that they had in the files. A long gap in time starts a new
 /// segment. Infinities count as missing. Whatever is not set here is worked out from the files.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Read {
-    /// A file, a folder or a glob.
+    /// A file, a folder or a glob, on this machine or as `s3://bucket/folder`.
     pub(super) path: FilePath,
     /// The column to predict.
     pub(super) target: Option<String>,
@@ -50,14 +50,14 @@ pub struct Read {
     #[serde(default)]
     pub(super) sentinels: OnSentinel,
     /// A longer step in time starts a new segment, and with `never` none does. By default it is learned.
-    pub(super) gap: Option<Span>,
+    pub(crate) gap: Option<Span>,
     /// The values to keep of Hive partitions, as in `{ site: north, year: [2023, 2024] }`. No other file is opened.
     #[serde(default)]
     pub(super) partitions: BTreeMap<String, OneOrMany<Spelling>>,
     /// The order of the parts of a date such as 01/02/2024.
-    pub(super) date_order: Option<DateOrder>,
+    pub(crate) date_order: Option<DateOrder>,
     /// The spelling of the time column, as for strftime: `%d%m%Y %H%M`.
-    pub(super) time_format: Option<String>,
+    pub(crate) time_format: Option<String>,
     /// What a time column of numbers counts, which makes it one of timestamps.
     pub(super) time_unit: Option<Epoch>,
     /// The zone of times that state none, such as `Europe/Berlin` or `+01:00`.
@@ -81,7 +81,7 @@ pub struct Read {
     sheet: Option<Spelling>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a number or a word")]
 pub(super) enum Spelling {
     Number(f64),
@@ -115,7 +115,7 @@ pub(super) enum OnSentinel {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Epoch {
+pub enum Epoch {
     /// Seconds since 1970.
     S,
     /// Milliseconds since 1970.
@@ -142,7 +142,7 @@ fn character(option: &'static str, given: Option<&str>, mistakes: &mut Mistakes)
 }
 
 impl Read {
-    pub(super) fn overrides(&self, mistakes: &mut Mistakes) -> Overrides {
+    pub(crate) fn overrides(&self, mistakes: &mut Mistakes) -> Overrides {
         let quote = character("quote", self.quote.as_deref(), mistakes);
         let separator = character("separator", self.separator.as_deref(), mistakes);
         if quote.is_some_and(|quote| quote.is_ascii_whitespace()) || separator == quote.or(Some(b'"')) {

@@ -1,46 +1,36 @@
 //! Reads the rows of an archive, chunk by chunk, as the columns of its layout.
 
-use std::sync::Arc;
-
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use arrow::array::{Array, ArrayRef, AsArray, StringArray};
-use arrow::datatypes::{DataType, TimestampMicrosecondType};
-use sensift_runtime::{Context, Mistakes, numbers};
-use sensift_scan::{
-    Chunk, ChunkSize, Chunks, DataFile, DateEvidence, Decoded, Field, Kind, Request, is_number, partitions_of,
-};
+use arrow::array::{Array, AsArray};
+use arrow::datatypes::DataType;
+use sensift_runtime::{Context, Mistakes};
+use sensift_scan::{Chunk, ChunkSize, Chunks, DataFile, DateEvidence, Field, Kind, Request, is_number, partitions_of};
 use sensift_schemas::{Column, Role, Schema, quoted_list};
 
 use super::archive::{Archive, find_paths};
 use super::clock::Memory;
 use super::layout::{FILE_AS_UNIT, Layout};
 use super::options::Read;
+use super::plan::{Arranged, FilePlan, Origin};
+use super::scanned::{Description, StoredFile};
 use crate::columns::matching;
+
+const MOST_ROWS: u64 = 1_000_000_000_000;
 
 pub struct Reader<'a> {
     pub read: &'a Read,
     pub archive: Archive,
     pub layout: Layout,
-    /// One for each file.
-    plans: Vec<FilePlan>,
+    /// One for each file, with the values that its path gives.
+    plans: Vec<(FilePlan, Vec<String>)>,
     /// Where the columns stand that were taken for text on the strength of their first rows.
     judged_text: Vec<usize>,
-}
-
-/// What to take from one file.
-struct FilePlan {
-    /// The schema's columns that are in the file, and then the clock.
-    requests: Vec<Request>,
-    /// For each of the schema's columns, its value if the file's path gives it.
-    constants: Vec<Option<String>>,
-    is_absolute: bool,
 }
 
 /// The rows of one chunk. Its time is as the file has it, until [`Reader::finish`].
 pub struct Piece {
     pub file: usize,
-    pub columns: Vec<ArrayRef>,
-    clock: Option<ArrayRef>,
+    pub rows: Arranged,
     note: Option<String>,
     /// For each column judged as text, by how many its numbers outnumber its words.
     lead_of_numbers: Vec<i64>,
@@ -95,13 +85,16 @@ impl<'a> Reader<'a> {
             reader.plan(file, name, &pool).with_context(|| format!("cannot read {}", file.path.display()))
         });
         reader.plans = plans.collect::<Result<_>>()?;
-        ensure!(!reader.plans[0].requests.is_empty(), "no column of {} is left to read", read.path.0.display());
+        // A scan might reach a file only minutes into a run.
+        reader.archive.files.iter().enumerate().try_for_each(|(at, file)| file.ensure_columns(&reader.requests(at)))?;
+        ensure!(!reader.requests(0).is_empty(), "no column of {} is left to read", read.path.0.display());
         Ok(reader)
     }
 
-    fn plan(&self, file: &DataFile, short_name: String, pool: &DateEvidence) -> Result<FilePlan> {
+    fn plan(&self, file: &DataFile, short_name: String, pool: &DateEvidence) -> Result<(FilePlan, Vec<String>)> {
         let (Layout { schema, unit_is_file, time, .. }, partitions) = (&self.layout, partitions_of(&file.path));
-        let mut plan = FilePlan { requests: Vec::new(), constants: Vec::new(), is_absolute: false };
+        let clock = time.as_ref().and_then(|time| Some(Request::new(time.clock.as_ref()?, Kind::Clock)));
+        let (mut plan, mut constants) = (FilePlan { origins: Vec::new(), clock, is_absolute: false }, Vec::new());
         for Column { name, data_type, role, .. } in &schema.columns {
             let constant = if *unit_is_file && name == FILE_AS_UNIT {
                 Some(short_name.clone())
@@ -133,65 +126,71 @@ impl<'a> Reader<'a> {
                     "`{name}` has a time zone in some files and none in others; give the missing one as `timezone` (--timezone)"
                 );
             }
-            plan.requests.extend(constant.is_none().then_some(request));
-            plan.constants.push(constant);
+            plan.origins.push(if constant.is_some() {
+                Origin::Constant(constants.len())
+            } else {
+                Origin::Stored(request)
+            });
+            constants.extend(constant);
         }
-        plan.requests.extend(time.iter().flat_map(|time| &time.clock).map(|name| Request::new(name, Kind::Clock)));
-        Ok(plan)
+        Ok((plan, constants))
+    }
+
+    fn all_columns(&self) -> Vec<usize> {
+        (0..self.layout.schema.columns.len()).collect()
+    }
+
+    fn requests(&self, file: usize) -> Vec<Request> {
+        self.plans[file].0.requests_for(&self.layout.schema, &self.all_columns())
+    }
+
+    /// What a scan needs, if every row can be read without those before it.
+    pub fn describe(&self, batch_rows: usize) -> Option<Description> {
+        let (mut plans, mut files, time) = (Vec::new(), Vec::new(), self.layout.time.clone());
+        self.judged_text.is_empty().then_some(())?;
+        for (file, (plan, constants)) in self.archive.files.iter().zip(&self.plans) {
+            time.as_ref().is_none_or(|time| !time.needs_memory(plan.is_absolute)).then_some(())?;
+            plans.extend((!plans.contains(plan)).then(|| plan.clone()));
+            let (rows, plan) = (file.stored_rows()?, plans.iter().position(|known| known == plan)?);
+            files.push(StoredFile { path: file.path.clone(), rows, plan, constants: constants.clone() });
+        }
+        Some(Description {
+            read: self.read.clone(),
+            schema: self.layout.schema.clone(),
+            time,
+            plans,
+            files,
+            batch_rows,
+        })
     }
 
     pub fn scan(&self, file: usize, size: ChunkSize) -> Result<Chunks<'_>> {
-        self.archive.files[file].scan(&self.plans[file].requests, size)
+        self.archive.files[file].scan(&self.requests(file), size)
     }
 
     /// Chunks can be decoded side by side.
     pub fn decode(&self, file: usize, chunk: &Chunk) -> Result<Piece> {
-        let FilePlan { requests, constants, .. } = &self.plans[file];
-        let Decoded { columns, rows, note } = self.archive.files[file].decode(chunk, requests)?;
-        let mut stored = columns.into_iter();
-        let column = |(column, constant): (&Column, &Option<String>)| match (constant, &column.data_type) {
-            (None, DataType::Timestamp(_, zone)) if column.role != Role::Time => stored.next().map(|times| {
-                Arc::new(times.as_primitive::<TimestampMicrosecondType>().clone().with_timezone_opt(zone.clone()))
-                    as ArrayRef
-            }),
-            (None, _) => stored.next(),
-            (Some(value), DataType::Float64) => Some(numbers(vec![value.parse().unwrap_or(f64::NAN); rows])),
-            (Some(value), _) => {
-                Some(Arc::new(StringArray::from(vec![Some(value.as_str()).filter(|it| !it.is_empty()); rows]))
-                    as ArrayRef)
-            }
-        };
-        let columns: Vec<ArrayRef> = self.layout.schema.columns.iter().zip(constants).filter_map(column).collect();
+        let ((plan, constants), mut decoded) =
+            (&self.plans[file], self.archive.files[file].decode(chunk, &self.requests(file))?);
+        let (note, rows) =
+            (decoded.note.take(), plan.arrange(&self.layout.schema, &self.all_columns(), constants, decoded)?);
         let lead = |&position: &usize| {
-            columns[position]
+            rows.columns[position]
                 .as_string::<i32>()
                 .iter()
                 .flatten()
                 .map(|cell| if is_number(cell.as_bytes()) { 1 } else { -1 })
                 .sum()
         };
-        Ok(Piece {
-            file,
-            lead_of_numbers: self.judged_text.iter().map(lead).collect(),
-            columns,
-            clock: stored.next(),
-            note,
-        })
+        Ok(Piece { file, lead_of_numbers: self.judged_text.iter().map(lead).collect(), rows, note })
     }
 
     /// Pieces must be finished in their order.
     pub fn finish(&self, piece: &mut Piece, progress: &mut Progress) -> Result<()> {
-        let position = self.layout.schema.columns.iter().position(|column| column.role == Role::Time);
-        if let Some((time, position)) = self.layout.time.as_ref().zip(position) {
-            let is_absolute = self.plans[piece.file].is_absolute;
-            piece.columns[position] = time
-                .finish(&piece.columns[position], piece.clock.as_ref(), is_absolute, &mut progress.clock)
-                .with_context(|| {
-                    format!("{}, column `{}`", self.archive.files[piece.file].path.display(), time.name)
-                })?;
-        }
-        progress.rows += piece.columns[0].len();
-        progress.notes.extend(piece.note.take().map(|note| (piece.file, note)));
+        piece.rows.finish_time(self.layout.time.as_ref(), &self.archive.files[piece.file].path, &mut progress.clock)?;
+        progress.rows += piece.rows.columns[0].len();
+        let note = piece.note.take().map(|note| (piece.file, note));
+        progress.notes.extend(note.filter(|note| !progress.notes.contains(note)));
         progress.lead_of_numbers.resize(self.judged_text.len(), 0);
         progress.lead_of_numbers.iter_mut().zip(&piece.lead_of_numbers).for_each(|(total, lead)| *total += lead);
         Ok(())
@@ -200,6 +199,11 @@ impl<'a> Reader<'a> {
     /// Checks what only all the rows can show, and says what was skipped.
     pub fn conclude(&self, progress: Progress, context: &Context) -> Result<()> {
         ensure!(progress.rows > 0, "{} has no rows", self.read.path.0.display());
+        ensure!(
+            progress.rows as u64 <= MOST_ROWS,
+            "{} has over the limit of {MOST_ROWS} rows",
+            self.read.path.0.display()
+        );
         // A sensor that begins with words, such as "warming up", is read again as numbers, to name the first word.
         if let Some((&position, _)) = self.judged_text.iter().zip(progress.lead_of_numbers).find(|(_, lead)| *lead > 0)
         {

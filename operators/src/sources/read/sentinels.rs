@@ -4,14 +4,15 @@
 
 use anyhow::{Result, bail};
 use arrow::datatypes::DataType;
-use sensift_runtime::{Context, Table};
+use sensift_kernels::extremes::{End, Extremes, MOST_DISTINCT};
+use sensift_runtime::{Block, Context, Summary, Table};
 use sensift_schemas::{Role, quoted_list};
+use serde::{Deserialize, Serialize};
 
 use super::options::{OnSentinel, Read};
 
 const FEWEST_REPEATS: usize = 3;
-/// A column with fewer other values holds states or codes, which may lie anywhere.
-const FEWEST_OTHER_VALUES: usize = 8;
+const COLUMNS_A_PASS: usize = 64;
 
 /// Nines, the ends of integer types, round negative numbers and the largest floats.
 fn is_customary(value: f64) -> bool {
@@ -23,33 +24,32 @@ fn is_customary(value: f64) -> bool {
     is_nines || is_end_of_type || (value < 0.0 && size % 100.0 == 0.0) || size >= 1e20
 }
 
-/// The lowest and highest of the values that pass.
-pub fn range(values: &[f64], passes: impl Fn(f64) -> bool) -> (f64, f64) {
-    let widen = |(low, high): (f64, f64), &value: &f64| {
-        (
-            if value < low && passes(value) { value } else { low },
-            if value > high && passes(value) { value } else { high },
-        )
-    };
-    values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
+#[derive(Serialize, Deserialize)]
+pub struct Search;
+
+impl Summary for Search {
+    const KIND: &'static str = "extremes";
+    type State = Vec<Extremes>;
+
+    fn update(&self, block: &Block) -> Vec<Extremes> {
+        block.columns.iter().map(|values| Extremes::of(values)).collect()
+    }
+
+    fn merge(&self, state: &mut Vec<Extremes>, next: Vec<Extremes>) {
+        state.iter_mut().zip(next).for_each(|(extremes, next)| extremes.merge(next));
+    }
 }
 
 /// The likely sentinels, each with how often it stands.
-pub fn find(values: &[f64]) -> Vec<(f64, usize)> {
-    let (lowest, highest) = range(values, |_| true);
-    let mut others = Vec::new();
-    for &value in values.iter().filter(|&&value| value > lowest && value < highest) {
-        if others.len() == FEWEST_OTHER_VALUES {
-            break;
-        }
-        others.extend((!others.contains(&value)).then_some(value));
-    }
-    if others.len() < FEWEST_OTHER_VALUES {
+pub fn find(Extremes { ends, distinct, .. }: &Extremes) -> Vec<(f64, usize)> {
+    // A column with few values holds states or codes, which may lie anywhere.
+    if distinct.len() < MOST_DISTINCT {
         return Vec::new();
     }
     // Both ends are set aside, since a column may have a sentinel at each.
-    let (low, high) = range(values, |value| value > lowest && value < highest);
-    let judge = |(value, distance): (f64, f64)| {
+    let (low, high) = (ends[0].next, -ends[1].next);
+    let judge = |(end, sign): (&End, f64)| {
+        let value = end.value * sign;
         let is_impossible_sign = value < 0.0 && low >= 0.0 && (value.fract() == 0.0 || is_customary(value));
         // In spreads of the other values.
         let far = if is_impossible_sign {
@@ -59,13 +59,11 @@ pub fn find(values: &[f64]) -> Vec<(f64, usize)> {
         } else {
             3.0
         };
-        (value != 0.0 && distance > far * (high - low)).then_some(())?;
-        let count = values.iter().filter(|&&other| other == value).count();
+        (value != 0.0 && end.next - end.value > far * (high - low)).then_some(())?;
         // Any other value that stands in one stretch is a stuck reading.
-        let stretches = || values.chunk_by(|a, b| a == b).filter(|stretch| stretch[0] == value).count();
-        (count >= FEWEST_REPEATS && (far < 1.0 || stretches() > 1)).then_some((value, count))
+        (end.count >= FEWEST_REPEATS && (far < 1.0 || end.stretches > 1)).then_some((value, end.count))
     };
-    [(lowest, low - lowest), (highest, highest - high)].into_iter().filter_map(judge).collect()
+    ends.iter().zip([1.0, -1.0]).filter_map(judge).collect()
 }
 
 /// A number as it can be typed, however large.
@@ -76,7 +74,9 @@ pub fn spell(value: f64) -> String {
 pub fn check(table: &Table, read: &Read, context: &Context) -> Result<()> {
     let mut columns = table.schema().with_roles(&[Role::Sensor, Role::Target]);
     columns.retain(|column| column.data_type == DataType::Float64);
-    let found = context.map(&columns, |column| Ok(find(&table.values(&column.name)?)))?;
+    let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
+    let extremes = names.chunks(COLUMNS_A_PASS).map(|names| context.summarise(table, names, Search));
+    let found: Vec<_> = extremes.collect::<Result<Vec<_>>>()?.iter().flatten().map(find).collect();
     let mut values: Vec<f64> =
         found.iter().flatten().map(|(value, _)| *value).filter(|it| !read.not_missing.contains(it)).collect();
     values.sort_by(f64::total_cmp);
