@@ -130,3 +130,30 @@ fn a_model_too_large_for_the_memory_says_so() {
         .sensift("select log.csv --target y --memory 100KB")
         .fails(1, &["needs about", "--memory"]);
 }
+
+#[test]
+fn among_many_sensors_the_model_on_all_still_finds_what_a_poor_choice_missed() {
+    let mut noise = Noise(11);
+    let log = (0..60).fold(Log::default(), |log, sensor| log.with(&format!("s{sensor}"), noise.series(3000, 0.0)));
+    let [first, second, weak] = ["s7", "s31", "s59"].map(|name| log.column(name));
+    let y: Vec<f64> = (0..3000)
+        .map(|row| first[row].abs() + second[row].abs() + 0.3 * weak[row].abs() + 0.1 * noise.normal())
+        .collect();
+    let workspace = Workspace::with_log(&log.clone().with("y", y));
+    let yaml = "
+nodes:
+  log: { op: read, with: { path: log.csv, target: y } }
+  parts: { op: split, from: log }
+  poor: { op: fixed, from: parts, with: { sensors: [s0, s7] } }
+  subset: { op: top_k, from: poor }
+  model: { op: train, from: { data: parts, selection: subset } }
+  fitted: { op: predict, from: { data: parts, model: model } }
+  scores: { op: evaluate, from: fitted }
+outputs: { metrics: scores }";
+    workspace.run(yaml).succeeds();
+    // Without the weak sensor, the error could not be under 0.2.
+    assert!(workspace.table("metrics").test_score("lightgbm", "all", "rmse") < 0.2);
+    let saved = workspace.read("out/model.learned.json");
+    let last_feature = saved.split("max_feature_idx=").last().unwrap().split('\\').next().unwrap();
+    assert!(last_feature.parse::<usize>().unwrap() < 30, "{last_feature}");
+}

@@ -31,6 +31,7 @@ fn with_fixed(parameters: &str) -> Result<CString> {
 pub struct Dataset {
     handle: sys::DatasetHandle,
     rows: usize,
+    columns: usize,
     parameters: CString,
 }
 
@@ -60,7 +61,7 @@ impl Dataset {
                 &mut handle,
             )
         })?;
-        Ok(Self { handle, rows, parameters })
+        Ok(Self { handle, rows, columns: columns.len(), parameters })
     }
 
     /// A copy of some rows, in rising order, with a label for each.
@@ -76,7 +77,7 @@ impl Dataset {
         check(unsafe {
             sys::LGBM_DatasetGetSubset(self.handle, rows.as_ptr(), count, self.parameters.as_ptr(), &mut handle)
         })?;
-        let subset = Self { handle, rows: rows.len(), parameters: self.parameters.clone() };
+        let subset = Self { handle, rows: rows.len(), columns: self.columns, parameters: self.parameters.clone() };
         let kind = sys::C_API_DTYPE_FLOAT32 as c_int;
         // SAFETY: `labels` holds `count` floats, which LightGBM copies.
         check(unsafe { sys::LGBM_DatasetSetField(handle, c"label".as_ptr(), labels.as_ptr().cast(), count, kind) })?;
@@ -94,7 +95,7 @@ impl Drop for Dataset {
 /// A model in training. It owns its dataset, since LightGBM keeps a pointer to it.
 pub struct Booster {
     handle: sys::BoosterHandle,
-    _training: Dataset,
+    training: Dataset,
 }
 
 // SAFETY: a booster is tied to no thread. It is not `Sync`, so no two threads use it at once.
@@ -106,7 +107,7 @@ impl Booster {
         let (parameters, mut handle) = (with_fixed(parameters)?, null_mut());
         // SAFETY: the dataset is live, and moves into the booster.
         check(unsafe { sys::LGBM_BoosterCreate(training.handle, parameters.as_ptr(), &mut handle) })?;
-        Ok(Self { handle, _training: training })
+        Ok(Self { handle, training })
     }
 
     /// Adds a round of trees, unless no fork is worth making, and returns how many rounds it now has.
@@ -121,6 +122,21 @@ impl Booster {
         // SAFETY: the handle is live.
         check(unsafe { sys::LGBM_BoosterGetCurrentIteration(self.handle, &mut rounds) })?;
         Ok(rounds.try_into()?)
+    }
+
+    /// Changes parameters for the rounds to come.
+    pub fn set(&mut self, parameters: &str) -> Result<()> {
+        let parameters = CString::new(format!("verbosity=-1 {parameters}"))?;
+        // SAFETY: the handle is live, and the text ends in NUL.
+        check(unsafe { sys::LGBM_BoosterResetParameter(self.handle, parameters.as_ptr()) })
+    }
+
+    /// For each column, the sum of the gains of the forks on it.
+    pub fn gains(&self) -> Result<Vec<f64>> {
+        let (mut gains, kind) = (vec![0.0; self.training.columns], sys::C_API_FEATURE_IMPORTANCE_GAIN as c_int);
+        // SAFETY: LightGBM writes one number for each column of the dataset.
+        check(unsafe { sys::LGBM_BoosterFeatureImportance(self.handle, 0, kind, gains.as_mut_ptr()) })?;
+        Ok(gains)
     }
 
     /// Those of `rounds` that it has, in LightGBM's text format. The range is not empty.

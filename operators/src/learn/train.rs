@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_runtime::{About, Context, Family, Intake, Mistakes, OneOrMany, Operator, Port, Value};
@@ -17,7 +19,8 @@ use crate::models::{DEFAULT_LEVEL, Fitter, Model, ModelSpec, Subset, check_windo
 pub struct Train {
     /// A model's name, a name with settings, or a list of models.
     model: OneOrMany<ModelSpec>,
-    /// Whether to fit on all sensors too, as the selector `all`. With no `selection`, that is the only fit.
+    /// Whether to fit on all sensors too, as the selector `all`. With no `selection`, that is the only fit. Beside
+    /// a selection from more than 24 sensors, LightGBM's trees read only the chosen ones and those that a quick run finds useful.
     all: bool,
     /// Whether to add `mean` or `majority` and, where the target has lags, `last_value` and `lags_only`.
     baselines: bool,
@@ -43,7 +46,28 @@ impl Default for Train {
     }
 }
 
+/// A model that was fitted again, and to how many rows.
+type Refit = Option<(Model, usize)>;
+
 impl Train {
+    /// `chosen` are the sensors of all the subsets.
+    fn fit(
+        &self,
+        fitter: &Fitter,
+        spec: &ModelSpec,
+        subset: &Subset,
+        selector: &str,
+        chosen: &[String],
+        context: &Context,
+    ) -> Result<(Model, Refit)> {
+        let began = context.busy_seconds();
+        let spec = &if selector == ALL_SENSORS { fitter.for_comparison(spec, subset, chosen)? } else { spec.clone() };
+        let model = fitter.fit(spec, subset, selector, Some(self.interval))?;
+        let model = Model { seconds: Some(context.busy_seconds() - began), ..model };
+        let refit = self.refit.then(|| fitter.refit(spec, subset, &model)).transpose()?;
+        Ok((model, refit))
+    }
+
     /// Each subset to fit, with its selector.
     fn subsets(&self, context: &Context) -> Result<Vec<(String, Subset)>> {
         let rows: Vec<Selection> = if context.has_input(Selection::KIND) { context.records()? } else { Vec::new() };
@@ -130,23 +154,22 @@ impl Operator for Train {
         let on_subsets = self.model.iter().flat_map(|spec| subsets.iter().map(move |subset| (spec, Some(subset))));
         let jobs: Vec<_> = on_subsets.chain(self.baselines.then_some((&self.model[0], None))).collect();
         context.expect_steps(jobs.len());
-        let fitted = context.map(&jobs, |&(spec, subset)| {
+        let chosen = subsets.iter().filter(|(selector, _)| selector != ALL_SENSORS);
+        let chosen: BTreeSet<&String> = chosen.flat_map(|(_, subset)| &subset.sensors).collect();
+        let chosen: Vec<String> = chosen.into_iter().cloned().collect();
+        let fitted = context.map(jobs, |(spec, subset)| {
             let models = match subset {
-                Some((selector, subset)) => vec![fitter.fit(spec, subset, selector, Some(self.interval))?],
-                None => fitter.baselines(spec)?,
+                Some((selector, subset)) => vec![self.fit(&fitter, spec, subset, selector, &chosen, context)?],
+                None => fitter.baselines(spec)?.into_iter().map(|model| (model, None)).collect(),
             };
             context.step();
             Ok(models)
         })?;
-        // Baselines come last, and are not refitted.
-        let to_score = fitted.concat();
-        let to_refit = jobs.iter().zip(&to_score).filter(|_| self.refit);
-        let to_refit: Vec<_> =
-            to_refit.filter_map(|(&(spec, subset), model)| Some((spec, &subset?.1, model))).collect();
-        let (mut to_serve, rows): (Vec<Model>, Vec<usize>) =
-            context.map(to_refit, |(spec, subset, model)| fitter.refit(spec, subset, model))?.into_iter().unzip();
-        to_serve.extend_from_slice(&to_score[to_serve.len()..]);
-        let notes = self.notes(&fitter, context.data()?.schema(), rows.first().copied());
+        let (to_score, refits): (Vec<Model>, Vec<Refit>) = fitted.into_iter().flatten().unzip();
+        let rows = refits.iter().flatten().map(|(_, rows)| *rows).next();
+        let served = |(refit, model): (Refit, &Model)| refit.map_or_else(|| model.clone(), |(refitted, _)| refitted);
+        let to_serve: Vec<Model> = refits.into_iter().zip(&to_score).map(served).collect();
+        let notes = self.notes(&fitter, context.data()?.schema(), rows);
         notes.map_err(anyhow::Error::msg)?.into_iter().for_each(|note| context.note(note));
         Ok(vec![fitter.publish(to_score, &to_serve)?])
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use sensift_kernels::least_squares::Linear;
 use sensift_kernels::moments::Moments;
 use sensift_runtime::{Context, Table};
@@ -17,6 +17,9 @@ use super::{Model, ModelSpec, Models, Subset, Trained};
 
 /// The share of rows that a prediction interval is to cover, unless a node says otherwise.
 pub const DEFAULT_LEVEL: f64 = 0.9;
+
+/// With more sensors than this, the model on all of them may shortlist its inputs.
+const MANY_SENSORS: usize = 24;
 
 pub struct Fitter<'a> {
     data: &'a Table,
@@ -54,6 +57,23 @@ impl<'a> Fitter<'a> {
         self.ensure_memory_for(spec, self.whole.training_rows)
     }
 
+    /// The rows to search on, if they are not all.
+    fn sample(&self, spec: &ModelSpec) -> Result<Option<Folds>> {
+        Ok(spec.learner().search_rows().map(|rows| self.pool.sample(rows)).transpose()?.flatten())
+    }
+
+    /// `spec`, or a quicker form of it for the comparison of `all` sensors with the `chosen` ones, which it still uses.
+    pub fn for_comparison(&self, spec: &ModelSpec, all: &Subset, chosen: &[String]) -> Result<ModelSpec> {
+        if all.sensors.len() <= MANY_SENSORS.max(2 * chosen.len()) || chosen.is_empty() {
+            return Ok(spec.clone());
+        }
+        let (inputs, sample) = (self.inputs(spec, all)?, self.sample(spec)?);
+        let kept = self.inputs(spec, &Subset { sensors: chosen.to_vec(), ..all.clone() })?;
+        let problem = self.gather(&inputs, sample.as_ref().unwrap_or(&self.whole))?;
+        let narrowed = spec.learner().narrowed(&problem, &kept, self.context)?;
+        Ok(narrowed.map_or_else(|| spec.clone(), |learner| spec.narrowed(learner, &kept)))
+    }
+
     /// The result of a stage of the search. `fit` gets the rows to search on, and whether they are a sample.
     fn once(
         &self,
@@ -63,7 +83,7 @@ impl<'a> Fitter<'a> {
         fit: impl FnOnce(&Problem, bool) -> Result<Trained>,
     ) -> Result<Arc<Trained>> {
         self.context.shared(format!("{stage} {} {:?} {spec:?} {inputs:?}", self.data.id(), self.usage), || {
-            let sample = spec.learner().search_rows().map(|rows| self.pool.sample(rows)).transpose()?.flatten();
+            let sample = self.sample(spec)?;
             fit(&self.gather(inputs, sample.as_ref().unwrap_or(&self.whole))?, sample.is_some())
         })
     }
@@ -79,7 +99,11 @@ impl<'a> Fitter<'a> {
         let (inputs, screened) = (self.inputs(spec, subset)?, self.screen(spec, subset)?);
         self.once("finish", spec, &inputs, |sample, is_sample| {
             let whole = is_sample.then(|| self.gather(&inputs, &self.whole)).transpose()?;
-            spec.learner().finish(&screened, sample, whole.as_ref(), self.context)
+            let mut finished = spec.learner().finish(&screened, sample, whole.as_ref(), self.context)?;
+            if finished.fit.is_none() {
+                finished.fit = Some(spec.learner().refit(&finished, whole.as_ref().unwrap_or(sample), self.context)?);
+            }
+            Ok(finished)
         })
     }
 
@@ -87,6 +111,7 @@ impl<'a> Fitter<'a> {
     pub fn fit(&self, spec: &ModelSpec, subset: &Subset, selector: &str, level: Option<f64>) -> Result<Model> {
         let began = self.context.busy_seconds();
         let Trained { fit, description, score, .. } = Arc::unwrap_or_clone(self.finish(spec, subset)?);
+        let fit = fit.context("the search made no model")?;
         let mut model = Model::new(spec.name(), selector, description, self.inputs(spec, subset)?, fit);
         if let Some(level) = level.filter(|&level| self.calibration_rows(level).is_some()) {
             model.interval = self.calibrate(&model, score.error(), level)?;

@@ -53,8 +53,8 @@ pub struct Folds {
     /// Positions in the table: the training rows, then the validation rows. Test rows are not here.
     pub rows: Vec<usize>,
     pub training_rows: usize,
-    /// The last trains on every training row and validates on the validation rows that choose, if any. Those before it
-    /// lie within the training rows, so validation rows are never fitted.
+    /// If any validation rows choose, the last trains on every training row and validates on them. The others lie within
+    /// the training rows, so validation rows are never fitted.
     pub folds: Vec<Fold>,
 }
 
@@ -169,6 +169,7 @@ impl Pool {
     fn fold(&self, training: &[Row], validation: &[Row]) -> Result<Folds> {
         let (inner, mut folds) = (self.inner_folds(training), Folds::single(training, validation));
         ensure!(inner.len() + validation.len() > 0, "the units are too short to hold out rows for choosing a model");
+        folds.folds.retain(|fold| !fold.validation.is_empty());
         folds.folds.splice(..0, inner);
         Ok(folds)
     }
@@ -209,8 +210,12 @@ impl Folds {
         Ok(Self::single(&rows_of(&data.runs(), &scored_rows(data)?, window, |_| true), &[]))
     }
 
+    pub fn last_trains_on_all(&self) -> bool {
+        self.folds.last().is_some_and(|fold| fold.train.len() == self.training_rows)
+    }
+
     pub fn blocks_a_fold(&self) -> usize {
-        BLOCKS.div_ceil(self.folds.iter().filter(|fold| !fold.validation.is_empty()).count().max(1))
+        BLOCKS.div_ceil(self.folds.len())
     }
 }
 

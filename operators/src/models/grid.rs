@@ -102,12 +102,12 @@ impl<G: Grid> Learner for G {
         })?;
         let choice = (0..tried.len()).min_by(|&a, &b| tried[a].0.loss().total_cmp(&tried[b].0.loss())).unwrap_or(0);
         let (score, fit) = tried.swap_remove(choice);
-        Ok(Trained { score, fit, choice, description: points.swap_remove(choice).1 })
+        let fit = problem.folds.last_trains_on_all().then_some(fit);
+        Ok(Trained { score, fit, choice, rounds: 0, description: points.swap_remove(choice).1 })
     }
 
-    fn finish(&self, screened: &Trained, _: &Problem, whole: Option<&Problem>, context: &Context) -> Result<Trained> {
-        let Some(whole) = whole else { return Ok(screened.clone()) };
-        Ok(Trained { fit: self.refit(screened, whole, context)?, ..screened.clone() })
+    fn finish(&self, screened: &Trained, _: &Problem, whole: Option<&Problem>, _: &Context) -> Result<Trained> {
+        Ok(Trained { fit: screened.fit.clone().filter(|_| whole.is_none()), ..screened.clone() })
     }
 
     fn refit(&self, finished: &Trained, all: &Problem, context: &Context) -> Result<Fit> {

@@ -26,19 +26,24 @@ pub use predictor::{Fit, Model, Models};
 pub use problem::{Score, pick};
 pub use spec::ModelSpec;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use sensift_runtime::{Context, Mistakes};
 use sensift_schemas::Column;
 
 use problem::Problem;
 
-/// A model that was fitted to the training rows, and how it did on rows held out from them.
+/// The candidate that a search settled on, and how it did on rows held out from it.
 #[derive(Clone)]
 pub struct Trained {
     pub score: Score,
-    fit: Fit,
+    /// Its fit to all the training rows, if the search had to make that anyway.
+    fit: Option<Fit>,
     /// Which of its learner's candidates it is.
     choice: usize,
+    /// How long it was boosted for, if at all.
+    rounds: usize,
     /// That candidate in words.
     description: String,
 }
@@ -61,6 +66,11 @@ trait Learner: Send + Sync {
         inputs
     }
 
+    /// A quicker learner for a problem with very many inputs, if it has one. It is sure to use those that are `kept`.
+    fn narrowed(&self, _sample: &Problem, _kept: &[Input], _context: &Context) -> Result<Option<Arc<dyn Learner>>> {
+        Ok(None)
+    }
+
     /// A quick fit, good enough to compare subsets by.
     fn screen(&self, sample: &Problem, context: &Context) -> Result<Trained>;
 
@@ -73,6 +83,6 @@ trait Learner: Send + Sync {
         context: &Context,
     ) -> Result<Trained>;
 
-    /// What the search settled on, fitted to `all` rows with none held out.
+    /// What the search settled on, fitted to the training rows of `all`.
     fn refit(&self, finished: &Trained, all: &Problem, context: &Context) -> Result<Fit>;
 }

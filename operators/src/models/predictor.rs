@@ -116,8 +116,8 @@ impl Model {
         self.interval.as_ref().map(|interval| interval.around(predicted))
     }
 
-    /// Its trees in LightGBM's own format, if it has any. Their features are its inputs in order, but for those of the
-    /// kind `previous`. For a quantity they give the `raw` of [`Link::Residual`].
+    /// Its trees in LightGBM's own format, if it has any. Their features are its first inputs, in order; any
+    /// others serve only the base. For a quantity they give the `raw` of [`Link::Residual`].
     pub fn lightgbm_text(&self) -> Option<String> {
         if let Fit::Boosted { trees: Some(trees), .. } = &self.fit { Some(trees.clone().into()) } else { None }
     }

@@ -65,7 +65,7 @@ impl<'a> Problem<'a> {
         Ok(Self {
             inputs,
             folds,
-            x: names.iter().map(gather).collect::<Result<_>>()?,
+            x: context.map(&names, gather)?,
             y: gather(&target.name)?,
             classes: target.classes.len(),
             is_label: target.role == Role::Label,

@@ -14,6 +14,7 @@ use serde_json::{Value as Json, json};
 use super::Learner;
 use super::boosting::Boosting;
 use super::classifiers::{Knn, Svc, Tree};
+use super::inputs::Input;
 use super::linear::{ElasticNet, LeastSquares, Logistic, Ridge};
 use super::plugged::plugs;
 use super::python::{Python, presets};
@@ -88,6 +89,11 @@ impl ModelSpec {
 
     pub(super) fn learner(&self) -> &dyn Learner {
         &*self.learner
+    }
+
+    /// The same model by a learner that [`Learner::narrowed`] gave for the inputs `kept`.
+    pub(super) fn narrowed(&self, learner: Arc<dyn Learner>, kept: &[Input]) -> Self {
+        Self { name: self.name.clone(), identity: format!("{} keeping {kept:?}", self.identity), learner }
     }
 
     pub fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) {

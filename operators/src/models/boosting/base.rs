@@ -76,13 +76,18 @@ impl Base {
         if bases.is_empty() { vec![Base::None] } else { bases }
     }
 
-    /// `gram` is that of the problem's `rows`.
-    pub fn fit(self, problem: &Problem, rows: &[usize], gram: &Gram) -> Linear {
+    pub fn fit(self, problem: &Problem, rows: &[usize]) -> Linear {
         match (self, last_value(problem.inputs)) {
             (Base::Estimate, _) => Linear::copying(self.reads(problem.inputs)[0]),
             (Base::LastValue, Some(last)) => Linear::copying(last),
             (Base::Changes, Some(last)) => fit_changes(problem, rows, last),
-            _ => gram.fit(&self.reads(problem.inputs), 0.0),
+            _ => {
+                let read = self.reads(problem.inputs);
+                let columns: Vec<&Vec<f64>> = read.iter().map(|&input| &problem.x[input]).collect();
+                let mut fit = Gram::of(&columns, &problem.y, rows).fit(&(0..read.len()).collect::<Vec<_>>(), 0.0);
+                fit.terms.iter_mut().for_each(|term| term.input = read[term.input]);
+                fit
+            }
         }
     }
 

@@ -3,6 +3,9 @@
 mod base;
 mod link;
 mod race;
+mod shortlist;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -10,8 +13,9 @@ use sensift_runtime::{Context, Mistakes, OneOrMany};
 use sensift_schemas::Column;
 use serde::{Deserialize, Serialize};
 
+use super::folds::Fold;
 use super::grid::MOST_GRID_POINTS;
-use super::inputs::{Input, with_previous};
+use super::inputs::{Input, InputKind, with_previous};
 use super::predictor::Fit;
 use super::problem::Problem;
 use super::{Learner, Trained};
@@ -43,6 +47,9 @@ pub struct Boosting {
     extra_trees: bool,
     /// Run every candidate to its end on all rows, rather than dropping losers early on a sample.
     exhaustive: bool,
+    /// The only inputs that the trees read, if not all.
+    #[serde(skip)]
+    shortlist: Option<Vec<Input>>,
 }
 
 impl Default for Boosting {
@@ -57,6 +64,7 @@ impl Default for Boosting {
             feature_share: 1.0,
             extra_trees: false,
             exhaustive: false,
+            shortlist: None,
         }
     }
 }
@@ -69,18 +77,28 @@ struct Candidate {
     rate: f64,
 }
 
-fn rounds_of(trained: &Trained) -> usize {
-    if let Fit::Boosted { trees: Some(trees), .. } = &trained.fit { trees.rounds() } else { 0 }
-}
-
 impl Boosting {
+    fn is_for_trees(&self, input: &Input) -> bool {
+        input.kind != InputKind::Previous && self.shortlist.as_ref().is_none_or(|inputs| inputs.contains(input))
+    }
+
+    /// The training rows of the inputs that the trees read. Those that serve only the base come after them.
+    fn tree_inputs<'a>(&self, problem: &'a Problem) -> Vec<&'a [f64]> {
+        let count = problem.inputs.iter().take_while(|input| self.is_for_trees(input)).count();
+        problem.x[..count].iter().map(|column| &column[..problem.folds.training_rows]).collect()
+    }
+
+    fn bases(&self, problem: &Problem) -> Vec<Base> {
+        if problem.classes > 0 { vec![Base::None] } else { Base::usable(&self.base, problem.inputs) }
+    }
+
     /// The cheapest first: few leaves, at a high rate.
     fn candidates(&self, problem: &Problem) -> Vec<Candidate> {
         let mut points: Vec<(usize, f64)> =
             self.leaves.iter().flat_map(|&leaves| self.rate.iter().map(move |&rate| (leaves, rate))).collect();
         points.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         points.dedup();
-        let bases = if problem.classes > 0 { vec![Base::None] } else { Base::usable(&self.base, problem.inputs) };
+        let bases = self.bases(problem);
         points
             .into_iter()
             .flat_map(|(leaves, rate)| bases.iter().map(move |&base| Candidate { base, leaves, rate }))
@@ -91,12 +109,12 @@ impl Boosting {
     fn race(&self, problem: &Problem, enters: impl Fn(&Candidate) -> bool, context: &Context) -> Result<Trained> {
         let mut entrants: Vec<(usize, Candidate)> = self.candidates(problem).into_iter().enumerate().collect();
         entrants.retain(|(_, candidate)| enters(candidate));
-        Track::new(self, problem, context)?.race(&entrants, None)
+        Track::new(self, problem, &problem.folds.folds, context)?.race(&entrants, None)
     }
 
     /// Walks the grid from `best`: to more leaves for as long as that pays, and then to lower rates.
     fn refine(&self, mut best: Trained, problem: &Problem, is_sample: bool, context: &Context) -> Result<Trained> {
-        let (candidates, track) = (self.candidates(problem), Track::new(self, problem, context)?);
+        let (candidates, track) = (self.candidates(problem), Track::new(self, problem, &problem.folds.folds, context)?);
         let axes: [fn(Candidate, Candidate) -> Candidate; 2] = [
             |best, next| Candidate { leaves: next.leaves, ..best },
             |best, next| Candidate { rate: next.rate, ..best },
@@ -121,9 +139,8 @@ impl Boosting {
     /// square root, so it gets enough leaves to hold that within the most rounds.
     fn scaled_up(&self, best: &Trained, sample: &Problem, whole: &Problem) -> Candidate {
         let winner = self.candidates(sample)[best.choice];
-        let rounds = rounds_of(best);
         let growth = (whole.folds.training_rows as f64 / sample.folds.training_rows as f64).sqrt();
-        let needed = (winner.leaves as f64 * (growth * rounds as f64 / self.rounds as f64).max(1.0)) as usize;
+        let needed = (winner.leaves as f64 * (growth * best.rounds as f64 / self.rounds as f64).max(1.0)) as usize;
         let enough = self.leaves.iter().filter(|&&leaves| leaves >= needed).min();
         Candidate { leaves: *enough.or(self.leaves.iter().max()).unwrap_or(&winner.leaves), ..winner }
     }
@@ -147,12 +164,21 @@ impl Learner for Boosting {
         (!self.exhaustive).then_some(16_000)
     }
 
-    fn inputs(&self, inputs: Vec<Input>) -> Vec<Input> {
+    fn inputs(&self, mut inputs: Vec<Input>) -> Vec<Input> {
+        inputs.sort_by_cached_key(|input| !self.is_for_trees(input));
         if self.base.iter().any(|base| matches!(base, Base::Changes | Base::Linear)) {
             with_previous(inputs)
         } else {
             inputs
         }
+    }
+
+    fn narrowed(&self, sample: &Problem, kept: &[Input], context: &Context) -> Result<Option<Arc<dyn Learner>>> {
+        if self.exhaustive {
+            return Ok(None);
+        }
+        let shortlist = Some([kept, &self.scout(sample, context)?].concat());
+        Ok(Some(Arc::new(Self { shortlist, ..self.clone() })))
     }
 
     /// Chooses the base, at the cheapest point of the grid.
@@ -169,7 +195,7 @@ impl Learner for Boosting {
         whole: Option<&Problem>,
         context: &Context,
     ) -> Result<Trained> {
-        let has_trees = !matches!(screened.fit, Fit::Boosted { trees: None, .. });
+        let has_trees = screened.rounds > 0;
         let best = if has_trees && !self.exhaustive {
             self.refine(screened.clone(), sample, whole.is_some(), context)?
         } else {
@@ -182,8 +208,9 @@ impl Learner for Boosting {
         Self { patience, ..self.clone() }.race(whole, |candidate| *candidate == winner, context)
     }
 
-    /// With as many rounds, since no rows are left to say when to stop.
+    /// With as many rounds, since no rows say when to stop.
     fn refit(&self, finished: &Trained, all: &Problem, context: &Context) -> Result<Fit> {
-        Track::new(self, all, context)?.boost(self.candidates(all)[finished.choice], rounds_of(finished))
+        let fold = [Fold { train: (0..all.folds.training_rows).collect(), validation: Vec::new() }];
+        Track::new(self, all, &fold, context)?.boost(self.candidates(all)[finished.choice], finished.rounds)
     }
 }

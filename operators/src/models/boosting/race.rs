@@ -3,17 +3,18 @@
 //! Every decision falls between heats, so the result does not depend on threads.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result};
 use sensift_kernels::forest::Forest;
-use sensift_kernels::least_squares::Gram;
+use sensift_kernels::least_squares::Linear;
 use sensift_lightgbm::{Booster, Dataset};
 use sensift_runtime::Context;
 
+use super::base::Base;
 use super::{Boosting, Candidate, Link};
 use crate::models::Trained;
 use crate::models::folds::Fold;
-use crate::models::inputs::InputKind;
 use crate::models::predictor::Fit;
 use crate::models::problem::{HeldOut, Problem, Score};
 
@@ -38,7 +39,8 @@ pub struct Track<'a> {
 /// One fold, ready for any candidate.
 struct Stage<'a> {
     fold: &'a Fold,
-    gram: Gram,
+    /// Each base is fitted once, and only if a candidate starts from it.
+    bases: [OnceLock<Linear>; Base::ALL.len()],
     held_out: HeldOut,
 }
 
@@ -67,30 +69,28 @@ struct Runner<'a> {
 }
 
 /// LightGBM's seeds are 32-bit signed integers.
-fn seed(context: &Context) -> u64 {
+pub fn seed(context: &Context) -> u64 {
     context.seed() % (1 << 31)
 }
 
 impl<'a> Track<'a> {
-    pub fn new(settings: &'a Boosting, problem: &'a Problem<'a>, context: &'a Context<'a>) -> Result<Self> {
-        let edge = problem.folds.training_rows;
-        // Previous values come last, and serve only the base.
-        let for_trees = problem.inputs.iter().take_while(|input| input.kind != InputKind::Previous).count();
-        let training: Vec<&[f64]> = problem.x[..for_trees].iter().map(|column| &column[..edge]).collect();
+    pub fn new(
+        settings: &'a Boosting,
+        problem: &'a Problem<'a>,
+        folds: &'a [Fold],
+        context: &'a Context<'a>,
+    ) -> Result<Self> {
         // Looking through the bins takes most of a round on a short table, which cannot fill many anyway.
-        let bins = edge.isqrt().clamp(32, 255);
+        let bins = problem.folds.training_rows.isqrt().clamp(32, 255);
         let parameters = format!("max_bin={bins} bin_construct_sample_cnt={ROWS_TO_LEARN_BINS} seed={}", seed(context));
-        let training = Dataset::new(&training, &parameters)?;
-        let stage = |fold: &'a Fold| Stage {
-            fold,
-            gram: Gram::of(&problem.x, &problem.y, &fold.train),
-            held_out: problem.held_out(fold),
-        };
-        Ok(Self { settings, problem, context, training, stages: problem.folds.folds.iter().map(stage).collect() })
+        let training = Dataset::new(&settings.tree_inputs(problem), &parameters)?;
+        let stage = |fold: &'a Fold| Stage { fold, bases: Default::default(), held_out: problem.held_out(fold) };
+        Ok(Self { settings, problem, context, training, stages: folds.iter().map(stage).collect() })
     }
 
-    fn lane<'b>(&self, candidate: Candidate, Stage { fold, gram, held_out }: &'b Stage) -> Result<Lane<'b>> {
-        let (link, labels) = Link::fit(self.problem, &fold.train, candidate.base.fit(self.problem, &fold.train, gram))?;
+    fn lane<'b>(&self, candidate: Candidate, Stage { fold, bases, held_out }: &'b Stage) -> Result<Lane<'b>> {
+        let base = bases[candidate.base as usize].get_or_init(|| candidate.base.fit(self.problem, &fold.train));
+        let (link, labels) = Link::fit(self.problem, &fold.train, base.clone())?;
         let Boosting { min_rows, feature_share, extra_trees, .. } = self.settings;
         let parameters = format!(
             "{} num_leaves={} learning_rate={} min_data_in_leaf={min_rows} \
@@ -107,18 +107,23 @@ impl<'a> Track<'a> {
     }
 
     fn runner(&self, choice: usize, candidate: Candidate) -> Result<Runner<'_>> {
-        let lanes: Vec<Lane> = self.stages.iter().map(|stage| self.lane(candidate, stage)).collect::<Result<_>>()?;
+        let lanes = self.context.map(&self.stages, |stage| self.lane(candidate, stage))?;
         let scores = vec![lanes.iter().map(Lane::score).collect()];
         Ok(Runner { choice, candidate, lanes, scores, best_round: 0, last_gain: 0, is_running: true })
+    }
+
+    fn grow(&self, lane: &mut Lane, rounds: usize) -> Result<()> {
+        for _ in 0..rounds {
+            self.context.check_stop()?;
+            lane.rounds = lane.booster.boost()?;
+        }
+        Ok(())
     }
 
     /// The lane's score after each of `rounds` more rounds.
     fn advance(&self, lane: &mut Lane, rounds: usize) -> Result<Vec<Score>> {
         let first = lane.rounds;
-        for _ in 0..rounds {
-            self.context.check_stop()?;
-            lane.rounds = lane.booster.boost()?;
-        }
+        self.grow(lane, rounds)?;
         let (trees, inputs) = (lane.trees(first..first + rounds)?, lane.held_out.inputs());
         let after = |round: usize| {
             trees.add(round..round + 1, &inputs, &mut lane.raw);
@@ -130,9 +135,8 @@ impl<'a> Track<'a> {
     /// One candidate on the last fold, for exactly `rounds`.
     pub fn boost(&self, candidate: Candidate, rounds: usize) -> Result<Fit> {
         let mut lane = self.lane(candidate, self.stages.last().context("there are no folds")?)?;
-        let trees =
-            (rounds > 0).then(|| self.advance(&mut lane, rounds).and_then(|_| lane.trees(0..rounds))).transpose()?;
-        Ok(Fit::Boosted { link: lane.link, trees })
+        self.grow(&mut lane, rounds)?;
+        lane.into_fit(rounds)
     }
 
     /// The first of `entrants` that is as good as the best, unless it fails to beat a `rival` by that share of
@@ -166,7 +170,7 @@ impl<'a> Track<'a> {
         let winner = runners.swap_remove(winner.context("the grid is empty")?);
         match rival {
             Some((rival, _)) if winner.loss() >= to_beat => Ok(rival.clone()),
-            _ => winner.into_trained(self.settings),
+            _ => winner.into_trained(self.settings, self.problem.folds.last_trains_on_all()),
         }
     }
 }
@@ -174,6 +178,10 @@ impl<'a> Track<'a> {
 impl Lane<'_> {
     fn score(&self) -> Score {
         self.held_out.judge(&self.link.finish(&self.start, &self.raw))
+    }
+
+    fn into_fit(self, rounds: usize) -> Result<Fit> {
+        Ok(Fit::Boosted { trees: (rounds > 0).then(|| self.trees(0..rounds)).transpose()?, link: self.link })
     }
 
     fn trees(&self, rounds: Range<usize>) -> Result<Forest> {
@@ -210,17 +218,16 @@ impl Runner<'_> {
         self.loss() - HOPE * gain.max(0.0)
     }
 
-    fn into_trained(mut self, settings: &Boosting) -> Result<Trained> {
+    fn into_trained(mut self, settings: &Boosting, keeps_fit: bool) -> Result<Trained> {
         let lane = self.lanes.pop().context("there are no folds")?;
         let is_worth_trees = settings.patience == 0 || self.loss() < self.scores[0].loss() * (1.0 - WORTH_COST);
         let rounds = if is_worth_trees { self.best_round } else { 0 };
         let (Candidate { leaves, rate, .. }, start) = (self.candidate, lane.link.start_in_words(self.candidate.base));
-        let trees = (rounds > 0).then(|| lane.trees(0..rounds)).transpose()?;
-        let description = match trees {
-            Some(_) => format!("{rounds} rounds of {leaves} leaves at rate {rate}, from {start}"),
-            None => format!("{start}, which trees did not improve"),
+        let description = match rounds {
+            0 => format!("{start}, which trees did not improve"),
+            _ => format!("{rounds} rounds of {leaves} leaves at rate {rate}, from {start}"),
         };
-        let fit = Fit::Boosted { link: lane.link, trees };
-        Ok(Trained { score: self.scores.swap_remove(rounds), fit, choice: self.choice, description })
+        let fit = keeps_fit.then(|| lane.into_fit(rounds)).transpose()?;
+        Ok(Trained { score: self.scores.swap_remove(rounds), fit, choice: self.choice, rounds, description })
     }
 }
