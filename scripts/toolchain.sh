@@ -4,7 +4,8 @@ repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Outside the checkout, so that every clone and CI share the compiled dependencies.
 build_cache=${XDG_CACHE_HOME:-$HOME/.cache}/sensift-build
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$build_cache/target}
-export PATH=$build_cache/cmake/bin:$PATH:$HOME/.cargo/bin
+# The tests of plug-ins need the Python of the peers, once it is installed.
+export PATH=$build_cache/peers/bin:$build_cache/cmake/bin:$PATH:$HOME/.cargo/bin
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
