@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import agreement, drift, explainers, first_paper, reading, remaining_life, report, second_paper, top_two
+from . import agreement, drift, explainers, first_paper, reading, remaining_life, report, second_paper, serving, top_two
 from .measuring import SHARED_DATA, Sensift
 from .wide import race as wide
 from .wide.jobs import JOBS
@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Sensift], None], bool]] = {
     "top-two-test": (top_two.on_test_rows, True),
     "agreement": (agreement.main, False),
     "convert": (reading.main, False),
+    "serving": (serving.main, False),
     "report": (report.main, False),
     "life-folds": (remaining_life.on_folds, True),
     "life-test": (remaining_life.on_test_engines, True),

@@ -18,7 +18,8 @@ use sensift_runtime::{Problems, Registry, Stopped};
 
 use arguments::{Arguments, Command};
 use commands::{
-    WrongUsage, cache, compare, completions, convert, export, graph, init, inspect, operators, run, shortcuts,
+    WrongUsage, cache, compare, completions, convert, export, graph, init, inspect, operators, predict, run, shortcuts,
+    stream,
 };
 
 const FAILED: u8 = 1;
@@ -36,6 +37,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Inspect { target, json, reading } => inspect::inspect(&reading, target.as_deref(), json),
         Command::Convert { threads, reading, out } => convert::convert(&reading, &out, threads),
         Command::Cluster(role) => commands::cluster::serve(role, registry),
+        Command::Predict(wanted) => predict::predict(&wanted, registry),
+        Command::Stream(wanted) => stream::stream(&wanted, registry),
         Command::Compare { runs } => compare::compare(&runs),
         Command::Cache { clear } => cache::describe(clear),
         Command::Init(wanted) => init::init(&wanted),

@@ -7,7 +7,7 @@ pub use sensift_kernels::scores::Outputs;
 pub use sensift_operators::{Estimator, Examples, Predicts, register_model, registry};
 pub use sensift_runtime::{
     About, Batch, Context, Derived, Family, FilePath, Filter, Intake, Mistakes, OneOrMany, Operator, Port, Registry,
-    Table, Transform, Value,
+    Replay, Table, Transform, Value,
 };
 pub use sensift_schemas::{Column, Ranking, Record, Role, Schema, Selection, Split};
 pub use serde::{self, Deserialize, Serialize};

@@ -1,7 +1,5 @@
 //! CSV in which a spreadsheet finds no formula, whatever the columns are called.
 
-use std::fmt::Write;
-
 use anyhow::Result;
 use arrow::array::ArrayRef;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -41,20 +39,41 @@ pub fn header<'a>(names: impl Iterator<Item = &'a str>) -> String {
     format!("{BYTE_ORDER_MARK}{}", line(names.map(text)))
 }
 
+/// The start of a file that is for programs first, with no byte order mark or carriage returns.
+pub fn plain_header<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.map(text).collect::<Vec<_>>().join(",") + "\n"
+}
+
 /// The rows of `columns`, with numbers at full precision and missing values blank.
 pub fn lines(columns: &[ArrayRef]) -> Result<String> {
+    lines_ended_by("\r\n", columns)
+}
+
+/// The rows that follow a [`plain_header`].
+pub fn plain_lines(columns: &[ArrayRef]) -> Result<String> {
+    lines_ended_by("\n", columns)
+}
+
+/// Whether [`text`] is sure to leave `cell` as it is.
+fn is_harmless(cell: &str) -> bool {
+    cell.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && cell.bytes().all(|byte| byte >= b' ' && !matches!(byte, b',' | b'"' | b';'))
+}
+
+fn lines_ended_by(end: &str, columns: &[ArrayRef]) -> Result<String> {
     let formatters = columns.iter().map(|column| ArrayFormatter::try_new(column, &FormatOptions::new()));
     let (formatters, mut lines) = (formatters.collect::<Result<Vec<_>, _>>()?, String::new());
     for row in 0..columns.first().map_or(0, |column| column.len()) {
         for (place, (column, formatter)) in columns.iter().zip(&formatters).enumerate() {
             lines += if place > 0 { "," } else { "" };
-            if column.data_type().is_numeric() {
-                write!(lines, "{}", formatter.value(row))?;
-            } else {
-                lines += &text(&formatter.value(row).try_to_string()?);
+            let start = lines.len();
+            formatter.value(row).write(&mut lines)?;
+            if !column.data_type().is_numeric() && !is_harmless(&lines[start..]) {
+                let safe = text(&lines.split_off(start));
+                lines += &safe;
             }
         }
-        lines += "\r\n";
+        lines += end;
     }
     Ok(lines)
 }

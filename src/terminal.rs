@@ -17,6 +17,11 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// In one write, so that it cannot be torn by another thread's.
+pub fn remark(text: &str) {
+    let _ = std::io::stderr().write_all((harmless(text) + "\n").as_bytes());
+}
+
 pub fn complain(error: &anyhow::Error) {
     let _ = writeln!(std::io::stderr(), "error: {}", harmless(format!("{error:#}").trim_end()));
 }

@@ -18,6 +18,7 @@ mod real_logs;
 mod report;
 mod rules;
 mod run_folder;
+mod serving;
 mod sift;
 mod support;
 mod time_series;

@@ -6,12 +6,15 @@ mod excerpts;
 mod extend;
 mod gaps;
 mod learn;
+pub mod live;
 mod measure;
 mod models;
 mod prepare;
 mod rank;
+pub mod replay;
 mod shape;
 mod sources;
+mod staging;
 mod timeline;
 mod workers;
 
@@ -19,6 +22,7 @@ use sensift_runtime::Registry;
 
 pub use extend::program::{Permit, allow_programs};
 pub use models::{Estimator, Examples, Fit, Input, InputKind, Interval, Model, Models, Predicts, register_model};
+pub use staging::write_whole;
 
 /// The jobs behind the commands `inspect` and `convert`. Each wraps `read`, and is a pipeline's only node.
 pub fn file_jobs() -> Registry {

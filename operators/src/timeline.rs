@@ -7,6 +7,7 @@ use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use schemars::JsonSchema;
 use sensift_runtime::{Block, Context, Run, Summary, Table, as_numbers};
+use sensift_scan::DateOrder;
 use sensift_schemas::{Column, Role, Split};
 use serde::{Deserialize, Serialize};
 
@@ -99,9 +100,18 @@ pub struct Timeline {
 
 /// What is saved with a run.
 #[derive(Serialize)]
-struct SavedGap {
+pub struct SavedGap {
     /// A longer step starts a segment: in seconds for timestamps, and otherwise in the time's own unit.
     gap: Option<f64>,
+    /// So that new data need not show it again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    date_order: Option<DateOrder>,
+}
+
+impl SavedGap {
+    pub fn new(ticks: f64, time: &Column, date_order: Option<DateOrder>) -> Self {
+        Self { gap: ticks.is_finite().then(|| ticks / ticks_per_second(time).unwrap_or(1.0)), date_order }
+    }
 }
 
 impl Timeline {
@@ -176,7 +186,7 @@ fn settle_gap(
     context: &Context,
 ) -> Result<f64> {
     let gap = stated.map_or_else(learn, |span| span.ticks(time).map_err(anyhow::Error::msg))?;
-    context.save(&SavedGap { gap: gap.is_finite().then(|| gap / ticks_per_second(time).unwrap_or(1.0)) })?;
+    context.save(&SavedGap::new(gap, time, None))?;
     Ok(gap)
 }
 

@@ -7,8 +7,9 @@ use anyhow::{Context as _, Result, bail, ensure};
 use sensift_schemas::{ConfusionCell, Record, Role};
 
 use crate::manifest::{Contents, FORMAT_VERSION, Manifest, Output, PROGRAM};
+use crate::replay::{learned_file, saved_nodes};
 use crate::threads::Threads;
-use crate::{Finished, Kind, Node, Plan, Settings, Table};
+use crate::{Finished, Kind, Plan, Settings, Table};
 
 pub(crate) const MANIFEST: &str = "run.json";
 pub(crate) const PIPELINE: &str = "pipeline.yaml";
@@ -17,11 +18,6 @@ pub const REPORT: &str = "report.html";
 
 pub(crate) fn table_file(output: &str) -> PathBuf {
     format!("{output}.parquet").into()
-}
-
-fn learned_file(node: &Node) -> PathBuf {
-    let copy = if node.axes.is_empty() { String::new() } else { format!(".{}", node.copy) };
-    format!("{}{copy}.learned.json", node.base).into()
 }
 
 /// A file of text about a run, such as its report, that is saved with it.
@@ -187,6 +183,7 @@ fn write_files(
             .collect(),
         outputs,
         nodes: &finished.nodes,
+        replay: saved_nodes(plan, &finished.nodes),
     };
     Ok(fs::write(folder.join(MANIFEST), serde_json::to_string_pretty(&manifest)? + "\n")?)
 }

@@ -1,5 +1,6 @@
 //! Turns YAML into a checked plan and runs it on threads. It knows no operator.
 
+mod actions;
 mod cache;
 mod context;
 mod data;
@@ -12,6 +13,7 @@ mod passes;
 mod plan;
 mod program;
 mod registry;
+mod replay;
 mod sample;
 mod saved;
 mod scan;
@@ -20,6 +22,7 @@ mod stacking;
 mod threads;
 mod transform;
 
+pub use actions::Action;
 pub use cache::Cache;
 pub use context::{Context, Observer};
 pub use data::{
@@ -35,8 +38,9 @@ pub use operator::{
 };
 pub use passes::{BULKY_PART_ROWS, Block, Cluster, Job, PART_ROWS, Pass, PassKind, Stretch, Summary, parts};
 pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, SEED_AXIS, axis_placeholder, json_schema};
-pub use program::{AnyFilter, Filter, FilterKind, Formula, Program, ProgramState, SavedProgram};
+pub use program::{AnyFilter, Filter, FilterKind, Formula, Program, ProgramState, SavedProgram, WarmUp};
 pub use registry::{Entry, Registry};
+pub use replay::{Replay, SavedNode};
 pub use saved::SavedRun;
 pub use scan::{Chunk, Chunks, Cursor, Packed, Ranges, Source, SourceKind, chain};
 pub use settings::Settings;

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::SavedNode;
+
 pub(crate) const PROGRAM: &str = "sensift";
 pub(crate) const FORMAT_VERSION: u32 = 1;
 
@@ -19,6 +21,7 @@ pub(crate) struct Manifest<'a> {
     pub inputs: Vec<&'a InputFile>,
     pub outputs: Vec<Output>,
     pub nodes: &'a [NodeRecord],
+    pub replay: Vec<SavedNode>,
 }
 
 /// The part that tells which files of a folder are a run's, and so may be replaced.

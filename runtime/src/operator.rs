@@ -12,7 +12,7 @@ use sensift_schemas::{Record, Schema};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Context, FilterKind, InputFile, PassKind, SourceKind, Table};
+use crate::{Context, FilterKind, InputFile, PassKind, Replay, SourceKind, Table};
 
 /// An operator's type is the struct of its options. Its doc comments are its help, its JSON Schema and its page in
 /// the manual.
@@ -56,6 +56,11 @@ pub trait Operator: Options {
     /// while planning, and again with the actual columns, so `run` need not repeat it.
     fn check(&self, data: Option<&Schema>, _mistakes: &mut Mistakes) -> Option<Schema> {
         data.cloned()
+    }
+
+    /// What becomes of it when a saved model that stands behind it is given new data.
+    fn replay(&self) -> Replay {
+        Replay::Never
     }
 
     /// Returns the outputs in order. It may end the list after the last that [`Context::is_wanted`].

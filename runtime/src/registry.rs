@@ -8,8 +8,8 @@ use sensift_schemas::{Schema, unknown};
 use serde_json::Value as Json;
 
 use crate::{
-    About, Context, FilePath, FilterKind, InputFile, Intake, Mistakes, Operator, PassKind, Port, QueryText, SourceKind,
-    Value,
+    About, Context, FilePath, FilterKind, InputFile, Intake, Mistakes, Operator, PassKind, Port, QueryText, Replay,
+    SourceKind, Value,
 };
 
 /// An [`Operator`] with its options set and its type forgotten.
@@ -17,6 +17,7 @@ pub(crate) trait Configured: Send + Sync {
     fn files(&self) -> Result<Vec<PathBuf>>;
     fn remote_files(&self) -> Result<Vec<InputFile>>;
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema>;
+    fn replay(&self) -> Replay;
     fn run(&self, context: &Context) -> Result<Vec<Value>>;
 }
 
@@ -31,6 +32,10 @@ impl<T: Operator> Configured for T {
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         Operator::check(self, data, mistakes)
+    }
+
+    fn replay(&self) -> Replay {
+        Operator::replay(self)
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::scan::{Added, Filtered, FilteredColumn};
 use crate::{
     About, AnyFilter, Context, Filter, FilterKind, Formula, Intake, Mistakes, Operator, Options, PassKind, Program,
-    Table, Value,
+    Replay, Table, Value,
 };
 
 /// A column to compute. It takes the place of any column of its name.
@@ -58,6 +58,10 @@ impl<T: Transform> Operator for T {
             schema.put(derived.column);
         }
         Some(schema)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Filters
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -3,6 +3,7 @@
 mod cluster;
 mod question;
 mod running;
+mod serving;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use crate::templates;
 pub use cluster::ClusterRole;
 pub use question::{Question, Rank, Select};
 pub use running::{AllowExternal, Running};
+pub use serving::{Broker, FILE_FLAGS, Format, Predict, RankOnline, Stream, WhichModel};
 
 /// Finds the few sensors that predict a channel, and shows how well they do.
 #[derive(Parser)]
@@ -36,6 +38,16 @@ pub enum Command {
     /// Rank the sensors, on all rows
     #[command(after_help = "Example:\n  sensift rank log.csv --target pressure --ignore 'status_*'")]
     Rank(Rank),
+    /// Predict new data with a saved run's model
+    #[command(
+        after_help = "The data is read as the run read its own, but for the flags given here.\n\nExamples:\n  sensift predict runs/log-pressure today.csv --out predicted.csv\n  sensift predict runs/log-pressure 'logs/*.parquet' --selector all --out predicted.parquet"
+    )]
+    Predict(Predict),
+    /// Predict each row of stdin or an MQTT topic as it arrives, or rank its sensors
+    #[command(
+        after_help = "Examples:\n  tail -n +1 -f log.csv | sensift stream runs/log-pressure\n  sensift stream runs/log-pressure --mqtt mqtt://broker --topic plant/pump --checkpoint pump.state\n  sensift stream --rank --target pressure < log.csv"
+    )]
+    Stream(Stream),
     /// Run a pipeline
     #[command(after_help = "Example:\n  sensift run pipelines/microsensor.yaml --set rows=50000")]
     Run {

@@ -10,9 +10,11 @@ pub mod graph;
 pub mod init;
 pub mod inspect;
 pub mod operators;
+pub mod predict;
 pub mod programs;
 pub mod run;
 pub mod shortcuts;
+pub mod stream;
 
 /// A mistake in the command line, as against a run that failed.
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::Result;
-use sensift_runtime::{Finished, Pipeline, Plan, REPORT, Registry, RunFolder, Settings, Stop, execute};
+use sensift_runtime::{Action, Finished, Pipeline, Plan, REPORT, Registry, RunFolder, Settings, Stop, execute};
 use serde_json::{Value as Json, json};
 
 use super::{WrongUsage, programs};
@@ -36,12 +36,24 @@ pub fn plan_document(document: Json, registry: &Registry) -> Result<Plan> {
 pub fn run_job(op: &str, with: Json, outputs: Json, threads: Option<NonZeroUsize>) -> Result<Finished> {
     let document = json!({ "nodes": { op: { "op": op, "with": with } }, "outputs": outputs });
     let plan = plan_document(document, &sensift_operators::file_jobs())?;
-    let settings = Settings { threads: thread_count(threads), memory: default_memory(), ..Settings::default() };
+    execute_job(&plan, &job_settings(threads))
+}
+
+pub fn job_settings(threads: Option<NonZeroUsize>) -> Settings {
+    Settings { threads: thread_count(threads), memory: default_memory(), ..Settings::default() }
+}
+
+/// Runs a plan that a command put together, with no run folder.
+pub fn execute_job(plan: &Plan, settings: &Settings) -> Result<Finished> {
     stop_on_interrupt(settings.stop.clone())?;
-    // The name of the only node would tell the user nothing.
-    execute(&plan, &settings, &Progress::new(1)).map_err(|error| match error.source() {
-        Some(_) => anyhow::anyhow!(error.chain().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ")),
-        None => error,
+    // The name of a node that the user never wrote would tell them nothing.
+    let is_unnamed =
+        |error: &anyhow::Error| plan.nodes.len() == 1 || error.to_string().ends_with(&format!("{})", Action::OP));
+    execute(plan, settings, &Progress::new(plan.nodes.len())).map_err(|error| match error.source() {
+        Some(_) if is_unnamed(&error) => {
+            anyhow::anyhow!(error.chain().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        }
+        _ => error,
     })
 }
 
@@ -95,13 +107,14 @@ pub fn run(mut plan: Plan, running: &Running) -> Result<String> {
     stop_on_interrupt(settings.stop.clone())?;
     let finished = execute(&plan, &settings, &Progress::new(plan.nodes.len()))?;
     let (began, shown) = (Instant::now(), finished.previewed()?);
-    let documents = report::documents(&plan, &shown)?;
+    let mut documents = report::documents(&plan, &shown)?;
     let summary = if running.json {
         let (folder, report_seconds) = (path.to_string_lossy(), began.elapsed().as_secs_f64());
         as_json(&shown, json!({ "folder": folder, "seconds": finished.seconds, "report_seconds": report_seconds }))?
     } else {
         format!("{}Saved to {}\nReport: {}\n", summarise(&shown)?, path.display(), path.join(REPORT).display())
     };
+    documents.extend(sensift_operators::replay::lightgbm_texts(&plan, &finished));
     folder.save(&plan, &finished, &documents, &settings)?;
     Ok(summary)
 }

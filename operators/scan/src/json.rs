@@ -94,7 +94,7 @@ impl Objects {
 }
 
 /// Python writes `NaN` and `Infinity`, which JSON lacks.
-fn with_nulls(line: &[u8]) -> Vec<u8> {
+pub(crate) fn with_nulls(line: &[u8]) -> Vec<u8> {
     let (mut mended, mut rest, mut is_in_text) = (Vec::new(), line, false);
     while let Some(&byte) = rest.first() {
         let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word.as_bytes()));

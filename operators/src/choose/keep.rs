@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Intake, Mistakes, OneOrMany, Operator, Port, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, OneOrMany, Operator, Port, Replay, Value};
 use sensift_schemas::{Column, Record, Schema, Selection};
 use serde::Deserialize;
 
@@ -26,6 +26,10 @@ impl Operator for Keep {
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         find_all("sensors", "sensor", &self.sensors, &data?.sensors(), mistakes);
         data.cloned()
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Unchanged
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -11,7 +11,8 @@ use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use schemars::JsonSchema;
 use sensift_runtime::{
-    About, Batch, Context, Family, FilePath, Mistakes, OneOrMany, Operator, Table, Value, class_names, nan_to_null,
+    About, Batch, Context, Family, FilePath, Mistakes, OneOrMany, Operator, Replay, Table, Value, class_names,
+    nan_to_null,
 };
 use sensift_scan::{Missing, to_numbers};
 use sensift_schemas::{Column, Role, Schema, quoted_list};
@@ -194,6 +195,10 @@ impl Operator for External {
         }
         // Only the program knows its columns.
         None
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Again
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -14,6 +14,7 @@ use super::interval::{Interval, Outcomes};
 use super::predictor::Fit;
 use super::problem::Problem;
 use super::{Model, ModelSpec, Models, Subset, Trained};
+use crate::replay::{SavedModels, Training};
 
 /// The share of rows that a prediction interval is to cover, unless a node says otherwise.
 pub const DEFAULT_LEVEL: f64 = 0.9;
@@ -178,7 +179,8 @@ impl<'a> Fitter<'a> {
     pub fn publish(&self, to_score: Vec<Model>, to_serve: &[Model]) -> Result<sensift_runtime::Value> {
         let target = self.data.schema().target().map_err(anyhow::Error::msg)?;
         let with = |models| Models { target: target.name.clone(), classes: target.classes.clone(), models };
-        self.context.save(&with(to_serve.iter().map(Model::timeless).collect()))?;
+        let models = with(to_serve.iter().map(Model::timeless).collect());
+        self.context.save(&SavedModels { models, training: Training::of(self.data, self.context)? })?;
         sensift_runtime::Value::model(&with(to_score))
     }
 }

@@ -28,6 +28,10 @@ impl Filter for Change {
     const KIND: &'static str = "change";
     type Memory = History;
 
+    fn warm_up(&self) -> usize {
+        self.steps
+    }
+
     fn apply(&self, history: &mut History, inputs: &[&[f64]], output: &mut Vec<f64>) {
         history.difference(inputs[0], self.steps, output);
     }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Intake, Operator, PassKind, Run, Table, Value};
+use sensift_runtime::{About, Context, Family, Intake, Operator, PassKind, Replay, Run, Table, Value};
 use sensift_schemas::quoted_list;
 use serde::Deserialize;
 
@@ -24,6 +24,10 @@ impl Operator for DropConstant {
         About { name: "drop_constant", family: Family::Prepare, example: "{ op: drop_constant, from: parts }" };
     const INTAKE: Intake = Intake::Stream;
     const PASSES: &'static [PassKind] = &[MOMENTS];
+
+    fn replay(&self) -> Replay {
+        Replay::Unchanged
+    }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let data = context.data()?;

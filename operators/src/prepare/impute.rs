@@ -6,7 +6,8 @@ use sensift_kernels::history::fill_forward;
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
 use sensift_runtime::{
-    About, Block, Context, Derived, Family, Filter, FilterKind, Intake, Operator, PassKind, Run, Summary, Table, Value,
+    About, Block, Context, Derived, Family, Filter, FilterKind, Intake, Operator, PassKind, Replay, Run, Summary,
+    Table, Value,
 };
 use sensift_schemas::{Column, Role, Split};
 use serde::{Deserialize, Serialize};
@@ -136,6 +137,10 @@ impl Operator for Impute {
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Fill>()];
     const INTAKE: Intake = Intake::Stream;
     const PASSES: &'static [PassKind] = &[THINNING, PassKind::summary::<Complete>()];
+
+    fn replay(&self) -> Replay {
+        if self.strategy == Strategy::Drop { Replay::CompleteRows } else { Replay::Filters }
+    }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let data = context.data()?;

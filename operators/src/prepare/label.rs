@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_runtime::{
-    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Value,
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Replay, Value,
 };
 use sensift_schemas::{Column, Role, Schema};
 use serde::{Deserialize, Serialize};
@@ -86,6 +86,10 @@ impl Operator for Label {
         let (mut schema, label) = mistakes.need(self.columns(data?))?;
         schema.put(label);
         Some(schema)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Unchanged
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -64,6 +64,10 @@ impl Filter for Delay {
     const KIND: &'static str = "delay";
     type Memory = (History, Option<f64>);
 
+    fn warm_up(&self) -> usize {
+        self.steps
+    }
+
     fn apply(&self, (history, latest): &mut Self::Memory, inputs: &[&[f64]], output: &mut Vec<f64>) {
         let first = history.oldest().or(inputs[0].first().copied()).filter(|_| self.gaps == Gaps::First);
         let start = output.len();

@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
 use sensift_runtime::{
-    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Port, Value,
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Port, Replay, Value,
 };
 use sensift_schemas::{Record, Schema, Selection};
 use serde::{Deserialize, Serialize};
@@ -94,6 +94,10 @@ impl Operator for Perturb {
         find_all("sensors", "sensor", &self.sensors, &data?.sensors(), mistakes);
         check_target_and_sensors(data, mistakes);
         data.cloned()
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Filters
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use sensift_kernels::clustering::Clusters;
 use sensift_kernels::sampling::thinned;
 use sensift_runtime::{
-    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Value,
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Replay, Value,
 };
 use sensift_schemas::{Column, Role, Schema};
 use serde::{Deserialize, Serialize};
@@ -101,6 +101,10 @@ impl Operator for Regimes {
         let (_, mut schema, regime) = self.columns(data?, mistakes);
         schema.put(regime);
         Some(schema)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Filters
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

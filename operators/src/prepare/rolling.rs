@@ -50,6 +50,10 @@ impl Filter for Windowed {
     const KIND: &'static str = "window";
     type Memory = Window;
 
+    fn warm_up(&self) -> usize {
+        self.rows - 1
+    }
+
     fn apply(&self, window: &mut Window, inputs: &[&[f64]], output: &mut Vec<f64>) {
         output.extend(inputs[0].iter().map(|&value| {
             let moments = window.push(value, self.rows);

@@ -5,8 +5,8 @@ use anyhow::{Result, ensure};
 use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
 use sensift_runtime::{
-    About, Block, Context, Derived, Family, Filter, FilterKind, Intake, Kind, Mistakes, Operator, PassKind, Port, Run,
-    Stretch, Summary, Table, Value, numbers,
+    About, Block, Context, Derived, Family, Filter, FilterKind, Intake, Kind, Mistakes, Operator, PassKind, Port,
+    Replay, Run, Stretch, Summary, Table, Value, numbers,
 };
 use sensift_schemas::{Column, Role, Schema, Split, quoted_list};
 use serde::{Deserialize, Serialize};
@@ -253,6 +253,10 @@ impl Operator for Rul {
         schema.put(label);
         schema.put(uncapped);
         Some(schema)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Unchanged
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

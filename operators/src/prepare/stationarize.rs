@@ -2,7 +2,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::history::History;
 use sensift_runtime::{
-    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, Operator, Port, Run, Table, Value,
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, Operator, Port, Replay, Run, Table, Value,
 };
 use sensift_schemas::{Role, Schema, Stationarity, quoted_list};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,10 @@ struct Differences {
 impl Filter for Differences {
     const KIND: &'static str = "differences";
     type Memory = Vec<History>;
+
+    fn warm_up(&self) -> usize {
+        self.order
+    }
 
     fn apply(&self, histories: &mut Vec<History>, inputs: &[&[f64]], output: &mut Vec<f64>) {
         histories.resize(self.order, History::default());
@@ -71,6 +75,10 @@ impl Operator for Stationarize {
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.0.check(data, mistakes)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::WarmRows
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

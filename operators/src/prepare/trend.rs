@@ -43,6 +43,10 @@ impl Filter for Drift {
     type Memory = ([RunningMean; 2], usize);
     const SPANS_GAPS: bool = true;
 
+    fn warm_up(&self) -> usize {
+        if let Drift::Mean { less: Some(Weighting::First(count)), .. } = *self { count - 1 } else { 0 }
+    }
+
     fn apply(&self, ([first, second], age): &mut Self::Memory, inputs: &[&[f64]], output: &mut Vec<f64>) {
         match *self {
             Drift::Mean { of, less } => output.extend(

@@ -4,7 +4,7 @@ use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
 use sensift_kernels::wear::{LEAST_LIVES, Life, Progress, WearModel};
 use sensift_runtime::{
-    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, Operator, Port, Table, Value,
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, Operator, Port, Replay, Table, Value,
 };
 use sensift_schemas::{Column, Record, Role, Schema, Selection};
 use serde::{Deserialize, Serialize};
@@ -87,6 +87,10 @@ impl Operator for Wear {
         let mut schema = data?.clone();
         schema.put(Column::number(WEAR, Role::Estimate));
         Some(schema)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Filters
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -6,7 +6,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Table, Value, numbers};
+use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Replay, Table, Value, numbers};
 use sensift_scan::MOST_COLUMNS;
 use sensift_schemas::{Column, Role, Schema, Split};
 use serde::{Deserialize, Serialize};
@@ -137,6 +137,10 @@ impl Operator for Pivot {
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         self.columns(data?, mistakes);
         None
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Again
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

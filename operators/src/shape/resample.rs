@@ -6,7 +6,7 @@ use arrow::compute::{cast, take};
 use arrow::datatypes::DataType;
 use schemars::JsonSchema;
 use sensift_kernels::quantiles::median;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Run, Table, Value, numbers};
+use sensift_runtime::{About, Context, Family, Mistakes, Operator, Replay, Run, Table, Value, numbers};
 use sensift_schemas::{Column, Role, Schema};
 use serde::{Deserialize, Serialize};
 
@@ -129,6 +129,10 @@ impl Operator for Resample {
         // Only the rows may show that a first column is the time.
         mistakes.take("every", data?.first(Role::Time).map(|time| self.every(time)).transpose());
         data.cloned()
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Again
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

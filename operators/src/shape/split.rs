@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::sampling::shuffled;
-use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Run, Table, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Replay, Run, Table, Value};
 use sensift_schemas::{Column, Role, Schema, Split};
 use serde::{Deserialize, Serialize};
 
@@ -161,6 +161,10 @@ impl Operator for SplitRows {
         let (mut schema, ahead) = mistakes.take("horizon", self.look_ahead(data?))?;
         schema.put(ahead);
         Some(schema)
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Unchanged
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -6,7 +6,9 @@ use arrow::array::{ArrayRef, RecordBatch, new_empty_array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, QueryText, Run, Table, Value, nan_to_null};
+use sensift_runtime::{
+    About, Context, Family, Mistakes, Operator, Port, QueryText, Replay, Run, Table, Value, nan_to_null,
+};
 use sensift_scan::{Answer, Lineage, MAIN_TABLE, Missing, Query, to_numbers};
 use sensift_schemas::{Column, Metric, Ranking, Role, Schema, Selection, Split, quoted_list, unknown};
 use serde::Deserialize;
@@ -170,6 +172,10 @@ impl Operator for Sql {
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.take("query", self.dry_run(data))?
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Again
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::sampling::shuffled;
-use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Run, Value};
+use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Replay, Run, Value};
 use sensift_schemas::Schema;
 use serde::Deserialize;
 
@@ -37,6 +37,10 @@ impl Operator for Subsample {
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
         mistakes.within("share", self.share, 0.01..=1.0);
         data.cloned()
+    }
+
+    fn replay(&self) -> Replay {
+        Replay::Unchanged
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {

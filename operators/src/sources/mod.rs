@@ -1,6 +1,6 @@
 pub mod arrange;
 pub mod cmapss;
-mod fleet;
+pub mod fleet;
 pub mod read;
 pub mod simulate;
 pub mod tally;

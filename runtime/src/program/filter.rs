@@ -27,12 +27,19 @@ pub trait Filter: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
         size_of::<Self::Memory>() > 0
     }
 
+    /// How many rows pass, from a fresh memory, before its values are what they would be in mid-stream.
+    fn warm_up(&self) -> usize {
+        0
+    }
+
     /// Appends a value to `output` for each row of `inputs`. A column with no inputs gets one of zeros, for its length.
     fn apply(&self, memory: &mut Self::Memory, inputs: &[&[f64]], output: &mut Vec<f64>);
 }
 
 trait Untyped: Send + Sync {
     fn kind(&self) -> &'static str;
+    fn warm_up(&self) -> usize;
+    fn spans_gaps(&self) -> bool;
     fn to_json(&self) -> Result<Json>;
     fn start(self: Arc<Self>) -> Box<dyn Active>;
 }
@@ -48,6 +55,14 @@ pub(super) trait Active: Send {
 impl<F: Filter> Untyped for F {
     fn kind(&self) -> &'static str {
         F::KIND
+    }
+
+    fn warm_up(&self) -> usize {
+        Filter::warm_up(self)
+    }
+
+    fn spans_gaps(&self) -> bool {
+        F::SPANS_GAPS
     }
 
     fn to_json(&self) -> Result<Json> {
@@ -92,6 +107,14 @@ impl AnyFilter {
 
     pub fn kind(&self) -> &'static str {
         self.0.kind()
+    }
+
+    pub fn warm_up(&self) -> usize {
+        self.0.warm_up()
+    }
+
+    pub fn spans_gaps(&self) -> bool {
+        self.0.spans_gaps()
     }
 
     pub fn to_json(&self) -> Result<Json> {

@@ -61,6 +61,13 @@ pub struct SavedProgram(Steps<SavedFilter>);
 /// What a program's filters remember of one unit.
 pub struct ProgramState(Vec<Box<dyn Active>>);
 
+/// How many first rows of a segment, and of a unit, have outputs that lack some of their past.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WarmUp {
+    pub segment: usize,
+    pub unit: usize,
+}
+
 /// Each formula once, after its inputs.
 fn visit<'a>(formula: &'a Formula, seen: &mut HashMap<*const Formula, usize>, order: &mut Vec<&'a Formula>) {
     if seen.insert(formula, 0).is_none() {
@@ -106,6 +113,17 @@ impl Program {
 
     pub fn steps(&self) -> usize {
         self.0.steps.len()
+    }
+
+    pub fn warm_up(&self) -> WarmUp {
+        let (mut whole, mut reaches) = (WarmUp::default(), vec![0; self.0.inputs.len()]);
+        for Step { inputs, filter, .. } in &self.0.steps {
+            let inherited = inputs.iter().map(|&slot| reaches[slot]).max().unwrap_or(0);
+            let (of_segment, of_unit) = if filter.spans_gaps() { (0, filter.warm_up()) } else { (filter.warm_up(), 0) };
+            reaches.push(inherited + of_segment);
+            whole = WarmUp { segment: whole.segment.max(inherited + of_segment), unit: whole.unit.max(of_unit) };
+        }
+        whole
     }
 
     pub fn start(&self) -> ProgramState {

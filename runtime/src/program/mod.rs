@@ -4,4 +4,4 @@ mod filter;
 mod formula;
 
 pub use filter::{AnyFilter, Filter, FilterKind};
-pub use formula::{Formula, Program, ProgramState, SavedProgram};
+pub use formula::{Formula, Program, ProgramState, SavedProgram, WarmUp};

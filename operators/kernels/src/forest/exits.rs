@@ -5,10 +5,12 @@
 
 use std::ops::Range;
 
-use super::Fork;
+use super::{Fork, Tree};
 
 /// Few enough rows that their bits stay in registers.
 const BLOCK_ROWS: usize = 64;
+/// With fewer rows than this left over, it is quicker to walk each down the trees than to fill a block.
+const FEWEST_PADDED: usize = 6;
 const WORD: usize = u64::BITS as usize;
 
 #[derive(Clone, Debug)]
@@ -75,17 +77,30 @@ impl Exits {
 }
 
 vectorised! {
-    pub(super) fn add_trees(trees: &[&Exits], inputs: &[&[f64]], sums: &mut [f64]) {
-        let (blocks, rest) = sums.as_chunks_mut::<BLOCK_ROWS>();
+    fn add_blocks(trees: &[&Tree], inputs: &[&[f64]], blocks: &mut [[f64; BLOCK_ROWS]]) {
         for (block, sums) in blocks.iter_mut().enumerate() {
             for tree in trees {
-                tree.add(inputs, block * BLOCK_ROWS, sums);
-            }
-        }
-        for (row, sum) in (blocks.len() * BLOCK_ROWS..).zip(rest) {
-            for tree in trees {
-                tree.add(inputs, row, std::array::from_mut(sum));
+                tree.exits.add(inputs, block * BLOCK_ROWS, sums);
             }
         }
     }
+}
+
+/// Each row's leaves are added in the trees' order, so its sum does not depend on the rows around it.
+pub(super) fn add_trees(trees: &[&Tree], inputs: &[&[f64]], sums: &mut [f64]) {
+    let (blocks, rest) = sums.as_chunks_mut::<BLOCK_ROWS>();
+    add_blocks(trees, inputs, blocks);
+    let rows = blocks.len() * BLOCK_ROWS..blocks.len() * BLOCK_ROWS + rest.len();
+    if rest.len() < FEWEST_PADDED {
+        for (row, sum) in rows.zip(rest) {
+            let values: Vec<f64> = inputs.iter().map(|input| input[row]).collect();
+            *sum = trees.iter().fold(*sum, |sum, tree| sum + tree.walk(&values));
+        }
+        return;
+    }
+    let pad = |values: &[f64]| std::array::from_fn(|row| values.get(row).copied().unwrap_or(0.0));
+    let (padded, mut block): (Vec<[f64; BLOCK_ROWS]>, _) =
+        (inputs.iter().map(|it| pad(&it[rows.clone()])).collect(), [pad(rest)]);
+    add_blocks(trees, &padded.iter().map(|values| &values[..]).collect::<Vec<_>>(), &mut block);
+    rest.copy_from_slice(&block[0][..rows.len()]);
 }

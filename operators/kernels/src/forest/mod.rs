@@ -55,6 +55,15 @@ fn field<T: FromStr>(section: &str, key: &str) -> Result<Vec<T>, String> {
 }
 
 impl Tree {
+    /// The value of the leaf that one row reaches.
+    fn walk(&self, row: &[f64]) -> f64 {
+        let mut at = if self.forks.is_empty() { !0 } else { 0 };
+        while let Some(fork) = usize::try_from(at).ok().map(|at| &self.forks[at]) {
+            at = if fork.goes_left(row[fork.input]) { fork.left } else { fork.right };
+        }
+        self.leaves[!at as usize]
+    }
+
     fn parse(section: &str) -> Result<Self, String> {
         const DEFAULT_LEFT: u8 = 0b10;
         const NAN_IS_MISSING: u8 = 0b1000;
@@ -123,7 +132,7 @@ impl Forest {
     pub fn add(&self, rounds: Range<usize>, inputs: &[&[f64]], scores: &mut [Vec<f64>]) {
         let rounds = || self.trees.chunks_exact(self.outputs).take(rounds.end).skip(rounds.start);
         for (output, sums) in scores.iter_mut().enumerate() {
-            add_trees(&rounds().map(|trees| &trees[output].exits).collect::<Vec<_>>(), inputs, sums);
+            add_trees(&rounds().map(|trees| &trees[output]).collect::<Vec<_>>(), inputs, sums);
         }
     }
 

@@ -2,11 +2,18 @@
 
 mod counts;
 mod grades;
+mod sliding;
 mod weights;
 
 pub use counts::{Counts, Tracker};
 pub use grades::{Thresholds, steps};
+pub use sliding::Sliding;
 pub use weights::Finding;
+
+/// How many rows a step spans, unless the user says otherwise.
+pub const SPANS: [usize; 3] = [1, 16, 64];
+/// Pairs grow with the square of the sensors, so only this many are compared with each other.
+pub const MOST_COMPARED: usize = 64;
 
 /// From a strong fall to a strong rise.
 const GRADES: usize = 5;

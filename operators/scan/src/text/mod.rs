@@ -12,6 +12,8 @@ mod table;
 mod titles;
 
 pub(crate) use chunks::TextChunk;
+pub(crate) use records::Dialect;
 pub(crate) use rows::Ending;
+pub(crate) use sample::uncommented;
 pub(crate) use source::Source;
 pub(crate) use table::TextTable;

@@ -17,12 +17,12 @@ use sensift_runtime::{
     About, Context, Family, FilterKind, InputFile, Intake, Mistakes, Operator, PassKind, Port, SourceKind, Value,
 };
 use sensift_scan::{Listed, find_remote, is_remote};
-use sensift_schemas::Schema;
+use sensift_schemas::{Role, Schema};
 
 use super::arrange::Walking;
 use super::tally::Tallying;
 use super::target;
-use crate::timeline::Breaks;
+use crate::timeline::{Breaks, SavedGap};
 pub use options::Read;
 use rows::Reader;
 
@@ -68,7 +68,10 @@ impl Operator for Read {
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let reader = Reader::open(self, context)?;
         reader.note_columns(context);
-        let (table, _) = loading::load(&reader, context)?;
+        let (table, gap) = loading::load(&reader, context)?;
+        if let Some((gap, time)) = gap.zip(table.schema().first(Role::Time)) {
+            context.save(&SavedGap::new(gap, time, reader.date_order()))?;
+        }
         sentinels::check(&table, self, context)?;
         Ok(vec![target::settle(table, self.task, context)?.into()])
     }

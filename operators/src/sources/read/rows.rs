@@ -4,7 +4,9 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::DataType;
 use sensift_runtime::{Context, Mistakes};
-use sensift_scan::{Chunk, ChunkSize, Chunks, DataFile, DateEvidence, Field, Kind, Request, is_number, partitions_of};
+use sensift_scan::{
+    Chunk, ChunkSize, Chunks, DataFile, DateEvidence, DateOrder, Field, Kind, Request, is_number, partitions_of,
+};
 use sensift_schemas::{Column, Role, Schema, quoted_list};
 
 use super::archive::{Archive, find_paths};
@@ -229,6 +231,14 @@ impl<'a> Reader<'a> {
             context.note(format!("Left out for not being in the first file: {}.", quoted_list(&late)));
         }
         Ok(())
+    }
+
+    /// The order of the parts of the time's dates, if they need one.
+    pub fn date_order(&self) -> Option<DateOrder> {
+        self.plans.iter().flat_map(|(plan, _)| &plan.origins).find_map(|origin| match origin {
+            Origin::Stored(request) => request.date_order,
+            Origin::Constant(_) => None,
+        })
     }
 
     pub fn note_columns(&self, context: &Context) {
