@@ -131,7 +131,10 @@ def main(sensift: Sensift) -> None:
     ways: dict[str, list[str | Path]] = {"plain": [], "with checkpoints": ["--checkpoint", sensift.folder / "state"]}
     show(
         ["A row at a time", "Median", "p99"],
-        [[way, *(f"{it:.0f} µs" for it in np.percentile(delays(run, lines, *flags), [50, 99]))] for way, flags in ways.items()],
+        [
+            [way, *(f"{it:.0f} µs" for it in np.percentile(delays(run, lines, *flags), [50, 99]))]
+            for way, flags in ways.items()
+        ],
     )
 
     def in_python(file: Path) -> None:

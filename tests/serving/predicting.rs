@@ -72,8 +72,9 @@ fn new_data_is_read_with_the_runs_options_and_the_users_on_top() {
         format!("{:02}/02/2024;{:02}:00;{};{b};{y}\n", 1 + row / 24, row % 24, if row % 50 == 9 { "-200" } else { &a })
     };
     let file = |rows: std::ops::Range<usize>| "Date;Time;a;b;y\n".to_owned() + &rows.map(line).collect::<String>();
+    // Only the run's later days show that the day comes first.
     workspace.write("log.csv", file(0..400)).write("short.csv", file(0..20));
-    workspace.sensift("select log.csv --target y --missing -200 --date-order dmy --out out").succeeds();
+    workspace.sensift("select log.csv --target y --missing -200 --out out").succeeds();
     let expected = workspace.own_predictions("lightgbm", "sift").keep("row", |row| row.parse::<u32>().unwrap() < 20);
     let found = workspace.predict("short.csv");
     assert_agrees(&expected, &found, &["row", "time"]);

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, StringArray, new_null_array};
-use arrow::compute::{concat, filter};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, StringArray};
+use arrow::compute::filter;
 use sensift_runtime::{Mistakes, nan_to_null};
 use sensift_scan::{DecodedLines, Opening, Overrides};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::layout::{Clock, Heading, Layout, Needs};
+use super::layout::{Heading, Layout, Needs};
 use super::lines::MOST_LINE_BYTES;
 use super::units::{Units, Verdict};
 use crate::replay::{Rows, Source, lacking, readings, ticks};
@@ -52,33 +52,6 @@ pub struct Feed {
     pub remarks: Vec<String>,
     pub skipped: u64,
     pub repeats: u64,
-}
-
-impl Clock {
-    /// A row whose time is impossible gets none, and loses its line.
-    fn finish(
-        &self,
-        read: &[ArrayRef],
-        memory: &mut Memory,
-        mut refuse: impl FnMut(usize, String),
-    ) -> Result<ArrayRef> {
-        let finish = |from: usize, count: usize, memory: &mut Memory| {
-            let of_day = read.get(1).map(|clock| clock.slice(from, count));
-            let mut tried = *memory;
-            let times = self.source.finish(&read[0].slice(from, count), of_day.as_ref(), self.is_absolute, &mut tried);
-            times.inspect(|_| *memory = tried)
-        };
-        finish(0, read[0].len(), memory).or_else(|_| {
-            let one = |row| {
-                finish(row, 1, memory).unwrap_or_else(|error| {
-                    refuse(row, error.to_string());
-                    new_null_array(&self.source.data_type(), 1)
-                })
-            };
-            let times: Vec<ArrayRef> = (0..read[0].len()).map(one).collect();
-            Ok(concat(&times.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
-        })
-    }
 }
 
 /// One logger may write the number of its unit as an integer, and another as a float.

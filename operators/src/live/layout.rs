@@ -1,6 +1,8 @@
 //! Gives a stream's columns their roles, from its header and its first row.
 
 use anyhow::{Result, anyhow, ensure};
+use arrow::array::{ArrayRef, new_null_array};
+use arrow::compute::concat;
 use sensift_runtime::Mistakes;
 use sensift_scan::{DateEvidence, DateOrder, Field, Kind, LineFormat, Request};
 use sensift_schemas::predictions::{ROW, TIME, UNIT};
@@ -11,7 +13,7 @@ use serde_json::Value as Json;
 use crate::columns::find_all;
 use crate::gaps::Gap;
 use crate::replay::{Keys, Source, lacking};
-use crate::sources::read::clock::{self, TimeSource};
+use crate::sources::read::clock::{self, Memory, TimeSource};
 
 /// The columns that a listener reads.
 #[derive(Clone, Default)]
@@ -32,8 +34,8 @@ pub(super) struct Heading {
 }
 
 pub(super) struct Clock {
-    pub source: TimeSource,
-    pub is_absolute: bool,
+    source: TimeSource,
+    is_absolute: bool,
 }
 
 /// The columns to decode are the readings, then any unit, then any time and its clock column.
@@ -44,6 +46,33 @@ pub(super) struct Layout {
     pub has_unit: bool,
     pub clock: Option<Clock>,
     pub gap: Gap,
+}
+
+impl Clock {
+    /// A row whose time is impossible gets none, and loses its line.
+    pub fn finish(
+        &self,
+        read: &[ArrayRef],
+        memory: &mut Memory,
+        mut refuse: impl FnMut(usize, String),
+    ) -> Result<ArrayRef> {
+        let finish = |from: usize, count: usize, memory: &mut Memory| {
+            let of_day = read.get(1).map(|clock| clock.slice(from, count));
+            let mut tried = *memory;
+            let times = self.source.finish(&read[0].slice(from, count), of_day.as_ref(), self.is_absolute, &mut tried);
+            times.inspect(|_| *memory = tried)
+        };
+        finish(0, read[0].len(), memory).or_else(|_| {
+            let one = |row| {
+                finish(row, 1, memory).unwrap_or_else(|error| {
+                    refuse(row, error.to_string());
+                    new_null_array(&self.source.data_type(), 1)
+                })
+            };
+            let times: Vec<ArrayRef> = (0..read[0].len()).map(one).collect();
+            Ok(concat(&times.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+        })
+    }
 }
 
 impl Needs {

@@ -77,7 +77,8 @@ impl Units {
 
     /// `time` is NaN where there is none.
     pub fn admit(&mut self, name: &str, time: f64, gap: Gap, most: usize) -> Verdict {
-        let is_same = self.units.get(self.latest).is_some_and(|unit| unit.name == name);
+        // `==` on two empty names calls memcmp with no memory behind it, which stalls some processors.
+        let is_same = self.units.get(self.latest).is_some_and(|unit| unit.name.bytes().eq(name.bytes()));
         let known = if is_same { Some(self.latest) } else { self.places.get(name).copied() };
         self.latest = known.unwrap_or_else(|| self.add(name, most));
         let unit = &mut self.units[self.latest];

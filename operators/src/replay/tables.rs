@@ -10,7 +10,7 @@ use sensift_runtime::{
     Action, Batch, Context, Mistakes, Operator, Program, Registry, Replay, Run, SavedNode, SavedRun, Table, Value,
     as_numbers, class_names, numbers,
 };
-use sensift_schemas::{Column, Role, Schema};
+use sensift_schemas::{Column, Role, Schema, Split};
 use serde_json::{Value as Json, json};
 
 use super::predictor::Predictor;
@@ -204,6 +204,12 @@ impl Predictor {
         })];
         for (place, step) in self.reshaping.iter().enumerate() {
             let own = self.clone();
+            // No new row is for training, so a program that learns cannot quietly learn again.
+            let split = if step.node.op == "external" { Split::Test } else { Split::Train };
+            actions.push(Action::work(move |context| {
+                let data = context.data()?;
+                Ok(data.with_runs(&data.runs().into_iter().map(|run| Run { split, ..run }).collect::<Vec<_>>()))
+            }));
             actions.extend(matches!(step.node.replay, Replay::Again | Replay::CompleteRows).then(|| step.node()));
             actions.push(Action::work(move |context| own.reshaping[place].apply(&context.hold(context.data()?)?)));
         }
