@@ -1,5 +1,7 @@
 //! Column roles. They live here rather than in Arrow field metadata, which DataFusion can drop.
 
+use std::collections::HashMap;
+
 use arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
 
@@ -148,6 +150,26 @@ impl Schema {
             None => self.columns.push(column),
         }
         position.unwrap_or(self.columns.len() - 1)
+    }
+
+    /// [`Schema::put`] for each of `columns`, in time that does not grow with the square of their number.
+    pub fn put_all(&mut self, columns: impl IntoIterator<Item = Column>) -> Vec<usize> {
+        let mut positions: HashMap<String, usize> =
+            self.positions().into_iter().map(|(name, position)| (name.to_owned(), position)).collect();
+        let put = |column: Column| {
+            let position = *positions.entry(column.name.clone()).or_insert(self.columns.len());
+            match self.columns.get_mut(position) {
+                Some(replaced) => *replaced = column,
+                None => self.columns.push(column),
+            }
+            position
+        };
+        columns.into_iter().map(put).collect()
+    }
+
+    /// For looking many names up.
+    pub fn positions(&self) -> HashMap<&str, usize> {
+        self.columns.iter().enumerate().rev().map(|(position, column)| (column.name.as_str(), position)).collect()
     }
 
     /// A name like `wanted` that no column has.

@@ -9,7 +9,7 @@ use anyhow::Result;
 use arrow::array::Array;
 use arrow::util::display::array_value_to_string;
 use sensift_runtime::{Batch, Finished, Kind, Plan, Table};
-use sensift_schemas::{ALL_SENSORS, NO_SENSORS, Ranking, Record, predictions};
+use sensift_schemas::{ALL_SENSORS, Column, NO_SENSORS, Ranking, Record, Role, predictions};
 use serde::Deserialize;
 
 use crate::summary::{Answer, Entrant, answers};
@@ -82,6 +82,16 @@ fn rows(table: &Table) -> impl Iterator<Item = (&Batch, usize)> {
 pub fn first_records<'a, R: Record>(tables: impl IntoIterator<Item = &'a Table>) -> Result<Vec<R>> {
     let (mut firsts, mut records) = (HashMap::new(), Vec::new());
     for (place, table) in tables.into_iter().enumerate() {
+        let tells_apart = |column: &Column| {
+            column.role == Role::Axis || [predictions::MODEL, predictions::SELECTOR].contains(&column.name.as_str())
+        };
+        // Then all its rows stand or fall together, and there may be millions.
+        if !table.is_empty() && !table.schema().columns.iter().any(tells_apart) {
+            if firsts.entry(Default::default()).or_insert((place, Variant::default())).0 == place {
+                records.append(&mut table.records()?);
+            }
+            continue;
+        }
         for (record, (batch, row)) in table.records()?.into_iter().zip(rows(table)) {
             let source = (place, variant_at(table, batch, row));
             if *firsts.entry(identity_at(table, batch, row)).or_insert_with(|| source.clone()) == source {

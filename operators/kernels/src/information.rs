@@ -67,27 +67,26 @@ impl Dependence {
 
 /// Up to this many classes, and one for missing values, joint counts are quickest from a bit for each class and row.
 const FEW_CLASSES: usize = 17;
-const CHUNK_ROWS: usize = 512;
+/// Masks are padded to whole turns of the vector loop.
+const PADDED_WORDS: usize = 32;
+/// As many words of all the masks as stay in the nearest cache.
+const BLOCK_WORDS: usize = 128;
 
-/// For each class, which of [`CHUNK_ROWS`] rows are of it.
-type Masks = [[u64; CHUNK_ROWS / 64]; FEW_CLASSES];
+/// For each class, which rows are of it.
+type Masks = [Vec<u64>; FEW_CLASSES];
 
 vectorised! {
     /// Without the rows that miss either value.
-    fn joint_counts(first: &[Masks], second: &[Masks]) -> [[u64; FEW_CLASSES - 1]; FEW_CLASSES - 1] {
-        /// As many chunks of both as stay in the nearest cache.
-        const STRIDE: usize = 12;
-        let mut counts = [[0; FEW_CLASSES - 1]; FEW_CLASSES - 1];
-        for (first, second) in first.chunks(STRIDE).zip(second.chunks(STRIDE)) {
-            for (row, counts) in counts.iter_mut().enumerate() {
-                for (column, count) in counts.iter_mut().enumerate() {
-                    let mut lanes = [0; CHUNK_ROWS / 64];
-                    for (first, second) in first.iter().zip(second) {
-                        for (lane, (a, b)) in lanes.iter_mut().zip(first[row + 1].iter().zip(&second[column + 1])) {
-                            *lane += u64::from((a & b).count_ones());
-                        }
+    fn joint_counts(first: &Masks, second: &Masks) -> [[u64; FEW_CLASSES - 1]; FEW_CLASSES - 1] {
+        let (mut counts, words) = ([[0; FEW_CLASSES - 1]; FEW_CLASSES - 1], first[0].len());
+        for start in (0..words).step_by(BLOCK_WORDS) {
+            for (counts, first) in counts.iter_mut().zip(&first[1..]) {
+                for (count, second) in counts.iter_mut().zip(&second[1..]) {
+                    let mut shared = 0;
+                    for (a, b) in first[start..words.min(start + BLOCK_WORDS)].iter().zip(&second[start..]) {
+                        shared += u64::from((a & b).count_ones());
                     }
-                    *count += lanes.iter().sum::<u64>();
+                    *count += shared;
                 }
             }
         }
@@ -100,7 +99,7 @@ pub struct Labels {
     /// Class 0 is for missing values.
     classes: Vec<u32>,
     counts: Vec<u64>,
-    masks: OnceLock<Vec<Masks>>,
+    masks: OnceLock<Masks>,
     rows_by_class: OnceLock<Vec<u32>>,
 }
 
@@ -129,13 +128,13 @@ impl Labels {
         Self { classes, counts, masks: OnceLock::new(), rows_by_class: OnceLock::new() }
     }
 
-    fn masks(&self) -> &[Masks] {
-        let of_chunk = |classes: &[u32]| {
-            let mut masks: Masks = Default::default();
-            classes.iter().enumerate().for_each(|(row, &class)| masks[class as usize][row % 8] |= 1 << (row / 8));
+    fn masks(&self) -> &Masks {
+        self.masks.get_or_init(|| {
+            let words = self.classes.len().div_ceil(64).next_multiple_of(PADDED_WORDS);
+            let mut masks: Masks = std::array::from_fn(|_| vec![0; words]);
+            self.classes.iter().enumerate().for_each(|(row, &class)| masks[class as usize][row / 64] |= 1 << (row % 64));
             masks
-        };
-        self.masks.get_or_init(|| self.classes.chunks(CHUNK_ROWS).map(of_chunk).collect())
+        })
     }
 
     fn rows_by_class(&self) -> &[u32] {

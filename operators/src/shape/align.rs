@@ -2,12 +2,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
-use arrow::array::{Array, AsArray, UInt64Array};
+use arrow::array::{Array, UInt64Builder};
 use arrow::compute::take;
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Table, Value};
+use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Table, Value, nan_to_null};
 use sensift_scan::{Missing, to_numbers};
 use sensift_schemas::{Column, Role, Schema};
 use serde::Deserialize;
@@ -124,25 +124,31 @@ impl Operator for Align {
         own.ensure_rising().and_then(|()| theirs.ensure_rising())?;
         let tolerance = theirs.gap(self.tolerance.as_ref(), context)?;
         let partners = partners((data, &own), (other, &theirs), context)?;
-        let aligned = |(position, column): (usize, Column)| {
-            let array = other.column(position)?;
-            let numbers = array.as_primitive_opt::<Float64Type>();
-            let is_reading = |&row: &usize| {
-                !theirs.ticks[row].is_nan() && array.is_valid(row) && numbers.is_none_or(|it| !it.value(row).is_nan())
-            };
-            let mut sources = Vec::with_capacity(data.len());
+        let sources = |is_reading: &dyn Fn(usize) -> bool| {
+            let mut sources = UInt64Builder::with_capacity(data.len());
             for (rows, partner) in own.units.iter().zip(&partners) {
-                let (mut readings, mut latest) = (partner.clone().filter(is_reading).peekable(), None);
+                let readings = partner.clone().filter(|&row| !theirs.ticks[row].is_nan() && is_reading(row));
+                let (mut readings, mut latest) = (readings.peekable(), None);
                 for &time in &own.ticks[rows.clone()] {
                     while let Some(row) = readings.next_if(|&row| theirs.ticks[row] <= time) {
                         latest = Some(row);
                     }
-                    sources.push(latest.filter(|&row| time - theirs.ticks[row] <= tolerance).map(|row| row as u64));
+                    sources.append_option(
+                        latest.filter(|&row| time - theirs.ticks[row] <= tolerance).map(|row| row as u64),
+                    );
                 }
             }
-            let taken = take(&array, &UInt64Array::from(sources), None)?;
-            let is_matched = taken.null_count() < taken.len();
-            Ok((column, if numbers.is_some() { to_numbers(&taken, &Missing::default())? } else { taken }, is_matched))
+            sources.finish()
+        };
+        let if_complete = sources(&|_| true);
+        let aligned = |(position, column): (usize, Column)| {
+            let array = nan_to_null(&other.column(position)?);
+            let sources =
+                if array.null_count() == 0 { if_complete.clone() } else { sources(&|row| array.is_valid(row)) };
+            let taken = take(&array, &sources, None)?;
+            let is_number = column.data_type == DataType::Float64;
+            let taken = if is_number { to_numbers(&taken, &Missing::default())? } else { taken };
+            Ok((column, taken, sources.null_count() < sources.len()))
         };
         let added = context.map(self.added(data.schema(), other.schema())?, aligned)?;
         ensure!(

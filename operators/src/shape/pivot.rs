@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, bail, ensure};
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
@@ -59,22 +59,26 @@ fn find_series(data: &Table, names: &[&str]) -> Result<(Vec<String>, Vec<usize>)
         Ok(cast(&data.column(data.schema().position(name).map_err(anyhow::Error::msg)?)?, &DataType::Utf8)?)
     };
     let columns: Vec<ArrayRef> = names.iter().map(spelt).collect::<Result<_>>()?;
-    let (mut known, mut series, mut of_row, mut key) = (HashMap::new(), Vec::new(), Vec::new(), Vec::new());
+    let columns: Vec<&StringArray> = columns.iter().map(|column| column.as_string()).collect();
+    let key = |row: usize| columns.iter().map(move |column| if column.is_null(row) { "" } else { column.value(row) });
+    let (mut known, mut series, mut of_row) = (HashMap::new(), Vec::new(), Vec::<usize>::with_capacity(data.len()));
+    // Series mostly take turns, so the row that followed the last one's series before saves a look-up.
+    let mut followers = vec![0; MOST_COLUMNS];
     for row in 0..data.len() {
-        key.clear();
-        key.extend(
-            columns.iter().map(|column| if column.is_null(row) { "" } else { column.as_string::<i32>().value(row) }),
-        );
-        if !known.contains_key(&key) {
+        let guess = of_row.last().map(|&last| std::mem::replace(&mut followers[last], row));
+        if let Some(guess) = guess.filter(|&guess| key(guess).eq(key(row))) {
+            of_row.push(of_row[guess]);
+            continue;
+        }
+        of_row.push(*known.entry(key(row).collect::<Vec<_>>()).or_insert(series.len()));
+        if known.len() > series.len() {
             ensure!(series.len() < MOST_COLUMNS, "there are more series than the limit of {MOST_COLUMNS} columns");
-            known.insert(key.clone(), series.len());
             // A channel number that was read as a sensor would be spelt 3.0.
             let whole =
-                |part: &&str| part.strip_suffix(".0").filter(|it| it.parse::<i64>().is_ok()).unwrap_or(part).to_owned();
-            let parts: Vec<String> = key.iter().filter(|part| !part.is_empty()).map(whole).collect();
+                |part: &str| part.strip_suffix(".0").filter(|it| it.parse::<i64>().is_ok()).unwrap_or(part).to_owned();
+            let parts: Vec<String> = key(row).filter(|part| !part.is_empty()).map(whole).collect();
             series.push(if parts.is_empty() { "unnamed".into() } else { parts.join("_") });
         }
-        of_row.push(known[&key]);
     }
     Ok((series, of_row))
 }

@@ -42,13 +42,15 @@ enum Method {
 impl Method {
     fn reduce(self, values: &[f64]) -> f64 {
         let present = || values.iter().copied().filter(|value| !value.is_nan());
-        let sum = || present().reduce(|sum, value| sum + value);
         let reduced = match self {
-            Method::Mean => sum().map(|sum| sum / present().count() as f64),
+            Method::Mean => {
+                let (sum, count) = present().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+                Some(sum / count)
+            }
             Method::Median => median(present().collect()),
             Method::Min => present().reduce(f64::min),
             Method::Max => present().reduce(f64::max),
-            Method::Sum => sum(),
+            Method::Sum => present().reduce(|sum, value| sum + value),
             Method::Last => present().next_back(),
         };
         reduced.filter(|value| value.is_finite()).unwrap_or(f64::NAN)

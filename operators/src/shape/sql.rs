@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -69,7 +69,9 @@ fn ancestor<'a>(name: &str, lineage: &Lineage, sources: &[&'a Column]) -> Option
 
 /// The columns of `answer`, with their roles.
 fn columns(answer: &Answer, inputs: &Inputs) -> Result<(Schema, Vec<ArrayRef>)> {
-    let find = |(table, name): &(String, String)| inputs.iter().find(|(port, _)| port == table)?.1.column(name).ok();
+    let known = inputs.iter().flat_map(|(port, schema)| schema.columns.iter().map(|it| ((*port, &it.name[..]), it)));
+    let known: HashMap<(&str, &str), &Column> = known.collect();
+    let find = |(table, name): &(String, String)| known.get(&(&table[..], &name[..])).copied();
     let sources = |lineage: &Lineage| -> Vec<&Column> { lineage.sources.iter().filter_map(find).collect() };
     let (mut schema, mut arrays, mut renamed) = (Schema::default(), Vec::new(), BTreeMap::new());
     // A role that only one column can have goes to the one that kept its name, if there is one.

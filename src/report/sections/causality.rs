@@ -48,19 +48,23 @@ fn stationarity(run: &Run, page: &mut Page) -> Result<()> {
 
 fn granger(run: &Run, page: &mut Page) -> Result<()> {
     let tests: Vec<Granger> = run.records()?;
-    // Of each pair, the least p-value and whether any lag was kept.
+    // A pair's lags stand together, which saves most look-ups among the millions of tests that many sensors have.
+    let by_pair = || tests.chunk_by(|a, b| a.effect == b.effect && a.cause == b.cause);
+    let kept = |lags: &[Granger]| lags.iter().filter(|test| test.kept).count();
+    if tests.iter().all(|test| test.p_value.is_none()) {
+        return Ok(());
+    }
+    let ends = by_pair().flat_map(|lags| [(&lags[0].cause, kept(lags)), (&lags[0].effect, kept(lags))]);
+    let mut linked = grouped(ends, |(sensor, _)| *sensor);
+    linked.sort_by_cached_key(|(_, ends)| std::cmp::Reverse(ends.iter().map(|(_, kept)| kept).sum::<usize>()));
+    let sensors: Vec<String> = linked.iter().take(MOST_SENSORS).map(|(sensor, _)| (*sensor).clone()).collect();
+    // Of each pair that is shown, the least p-value and whether any lag was kept.
     let mut pairs: HashMap<(&str, &str), (f64, bool)> = HashMap::new();
-    for (test, p_value) in tests.iter().filter_map(|test| Some((test, test.p_value?))) {
+    let shown = by_pair().filter(|lags| sensors.contains(&lags[0].cause) && sensors.contains(&lags[0].effect));
+    for (test, p_value) in shown.flatten().filter_map(|test| Some((test, test.p_value?))) {
         let pair = pairs.entry((&test.cause, &test.effect)).or_insert((1.0, false));
         *pair = (pair.0.min(p_value), pair.1 || test.kept);
     }
-    if pairs.is_empty() {
-        return Ok(());
-    }
-    let ends = tests.iter().flat_map(|test| [(&test.cause, test.kept), (&test.effect, test.kept)]);
-    let mut linked = grouped(ends, |(sensor, _)| *sensor);
-    linked.sort_by_cached_key(|(_, ends)| std::cmp::Reverse(ends.iter().filter(|(_, kept)| *kept).count()));
-    let sensors: Vec<String> = linked.iter().take(MOST_SENSORS).map(|(sensor, _)| (*sensor).clone()).collect();
     let tile = |cause: usize, effect: usize| {
         let (p_value, kept) = pairs.get(&(&sensors[cause], &sensors[effect]))?;
         Some(Tile { depth: (-p_value.log10() / DARKEST_DECADES).min(1.0), text: if *kept { "•" } else { "" }.into() })
