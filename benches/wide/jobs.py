@@ -14,7 +14,8 @@ class Job:
     nodes: Nodes = field(default_factory=dict)
     """These follow the node that reads each input, and the last is saved."""
     command: str = ""
-    """In place of nodes. It may use {input}, {keys}, {out} and {run}, a run that holds the input as a table."""
+    """In place of nodes. It may use {input}, {keys}, {out}, {run}, which holds the input as a table, and {model}, a run
+    fitted to it."""
     inputs: tuple[str, ...] = ("log.parquet",)
     is_same: bool = False
     """Whether every column of the peer's table must equal sensift's."""
@@ -139,7 +140,10 @@ JOBS = [
     Job("export", "tables", command="export {run} --out {out}"),
     Job("rank", "models", command="rank {input} --target y {keys} --no-cache --out {out}", inputs=("log.csv",)),
     Job("select", "models", command="select {input} --target y {keys} --no-cache --out {out}", inputs=("log.csv",)),
+    Job("predict", "models", command="predict {model} {input} --out {out}.parquet"),
+    Job("stream", "models", command="stream {model} < {input}", inputs=("log.csv",)),
 ]
+MODEL = fitted(TREES)
 
 # These read no rows, so they have neither a shape nor a peer.
 INSTANT = [

@@ -21,7 +21,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from ..measuring import REPOSITORY, Sensift, show
-from .jobs import INSTANT, JOBS, Job
+from .jobs import INSTANT, JOBS, MODEL, Job, Nodes
 from .logs import SHAPES, save
 
 MOST_PEER_SECONDS = 6
@@ -68,9 +68,11 @@ def call(arguments: Sequence[str], folder: Path) -> Times:
     out = folder / "out"
     shutil.rmtree(out, ignore_errors=True)
     out.with_suffix(".parquet").unlink(missing_ok=True)
-    began = time.perf_counter()
-    subprocess.run([os.environ["SENSIFT"], *arguments], check=True, stdout=subprocess.DEVNULL, cwd=folder)
-    seconds = time.perf_counter() - began
+    arguments, rows = (arguments[:-2], arguments[-1]) if "<" in arguments else (arguments, os.devnull)
+    with open(rows) as stdin, open(folder / "printed", "w") as stdout:
+        began = time.perf_counter()
+        subprocess.run([os.environ["SENSIFT"], *arguments], check=True, stdin=stdin, stdout=stdout, cwd=folder)
+        seconds = time.perf_counter() - began
     if arguments[0] != "run":
         return seconds, None
     nodes = json.loads((out / "run.json").read_text())["nodes"]
@@ -85,20 +87,22 @@ def source(path: Path) -> dict[str, Any]:
     return {"op": "read", "with": {"path": str(path)} | {role: name for role, name in roles.items() if name in columns}}
 
 
-def saved_run(path: Path) -> Path:
-    run = path.parent / "run"
-    if not run.exists():
-        Sensift(path.parent).run({"log": source(path)}, {"log": "log"})
-    return run
+def saved_run(folder: Path, shape: str, seed: int, nodes: Nodes) -> Path:
+    """A run of `nodes` on the log, with the last one's table."""
+    nodes = {"log": source(save(folder, "log.parquet", shape, seed))} | nodes
+    place = folder / shape / list(nodes)[-1]
+    if not place.exists():
+        place.mkdir()
+        Sensift(place).run(nodes, {"result": list(nodes)[-1]})
+    return place / "run"
 
 
-def arguments(job: Job, shape: str, inputs: list[Path], folder: Path) -> list[str]:
+def arguments(job: Job, shape: str, inputs: list[Path], folder: Path, seed: int) -> list[str]:
     if job.command:
         keys = "--time time" + (" --unit unit" if SHAPES[shape].units > 1 else "")
-        run = saved_run(inputs[0]) if "{run}" in job.command else None
-        return [
-            word.format(input=inputs[0], out="out", run=run) for word in job.command.replace("{keys}", keys).split()
-        ]
+        run = saved_run(folder, shape, seed, MODEL if "{model}" in job.command else {})
+        words = job.command.replace("{keys}", keys).split()
+        return [word.format(input=inputs[0], out="out", run=run, model=run) for word in words]
     size = {"rows": SHAPES[shape].rows, "channels": SHAPES[shape].sensors}
     nodes = {path.stem: source(path) for path in inputs} or {"log": {"op": "simulate", "with": size}}
     nodes |= job.nodes
@@ -116,6 +120,9 @@ def check(job: Job, folder: Path) -> None:
 
 def race(job: Job, shapes: Sequence[str], folder: Path, seed: int) -> Iterator[Result]:
     inputs = {shape: [save(folder, file, shape, seed) for file in job.inputs] for shape in {"small", *shapes}}
+    if "{model}" in job.command:
+        for shape, paths in inputs.items():
+            paths.append(next(saved_run(folder, shape, seed, MODEL).glob("*.txt")))
     command = [sys.executable, "-m", f"{__package__}.peers", job.peers, job.name]
     began = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=REPOSITORY) as peer:
@@ -134,7 +141,7 @@ def race(job: Job, shapes: Sequence[str], folder: Path, seed: int) -> Iterator[R
         small = quickest(partial(ask, "small"))
         for shape in shapes:
             theirs = small if shape == "small" else quickest(partial(ask, shape))
-            ours = quickest(partial(call, arguments(job, shape, inputs[shape], folder), folder))
+            ours = quickest(partial(call, arguments(job, shape, inputs[shape], folder, seed), folder))
             if job.is_same and theirs[1] is not None:
                 check(job, folder)
             yield Result(job.name, shape, ours, theirs, first - small[0])
@@ -150,6 +157,6 @@ def main(sensift: Sensift, jobs: Sequence[str] = (), shapes: Sequence[str] = (),
     header = ["Job", "Shape", "Python, started", "sensift", "Ratio", "Without Python's start-up", "Computing alone"]
     show(header, (result.cells() for result in sorted(results, key=Result.ratio)))
     if not jobs:
-        run = saved_run(save(folder, "log.parquet", "small", seed))
+        run = saved_run(folder, "small", seed, {})
         seconds = ((words, call([word.format(run=run) for word in words.split()], folder)[0]) for words in INSTANT)
         show(["Command", "sensift"], ([f"`{words.split()[0]}`", f"{1000 * took:.0f}"] for words, took in seconds))

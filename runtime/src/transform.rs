@@ -1,8 +1,10 @@
 //! Operators that compute columns: learn a state for each, then rows in, rows out.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
+use arrow::datatypes::DataType;
 use sensift_schemas::{Column, Schema};
 use serde::Serialize;
 
@@ -49,14 +51,14 @@ impl<T: Transform> Operator for T {
     const INTAKE: Intake = Intake::Stream;
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
-        let mut schema = data?.clone();
-        for derived in self.columns(data?, mistakes) {
-            let name = &derived.column.name;
-            if !derived.inputs.contains(name) && schema.columns.iter().any(|column| column.name == *name) {
+        let (mut schema, columns) = (data?.clone(), self.columns(data?, mistakes));
+        let mut names: HashSet<&String> = data?.columns.iter().map(|column| &column.name).collect();
+        for Derived { column: Column { name, .. }, inputs, .. } in &columns {
+            if !names.insert(name) && !inputs.contains(name) {
                 mistakes.need::<()>(Err(format!("the data already has a column `{name}`")));
             }
-            schema.put(derived.column);
         }
+        schema.put_all(columns.into_iter().map(|derived| derived.column));
         Some(schema)
     }
 
@@ -77,13 +79,18 @@ impl Context<'_> {
     /// Computes `columns` side by side, each from the columns that `table` has now. Where the operator streams and
     /// they do not fit in memory, they are computed whenever they are read.
     pub fn derive<F: Filter>(&self, table: &Table, columns: &[Derived<F>]) -> Result<Table> {
-        let mut scanned = table.scanned();
+        let (mut scanned, positions) = (table.scanned(), table.schema().positions());
+        // The slow look-up only words the error.
+        let position = |name: &str| match positions.get(name) {
+            Some(&position) if table.schema().columns[position].data_type == DataType::Float64 => Ok(position),
+            _ => table.number_position(name),
+        };
         let filtered = |Derived { column, inputs, filter }: &Derived<F>| {
             let inputs = inputs.iter().map(|name| Arc::new(Formula::Read(name.clone()))).collect();
             let formula =
                 Formula::Filtered { column: column.name.clone(), filter: AnyFilter::new(filter.clone()), inputs };
             let program = Program::new(&[formula.into()]);
-            let inputs = program.inputs().iter().map(|name| Ok(scanned.columns[table.number_position(name)?]));
+            let inputs = program.inputs().iter().map(|name| Ok(scanned.columns[position(name)?]));
             let inputs = inputs.collect::<Result<_>>()?;
             Ok(FilteredColumn { program, inputs, remembers: filter.remembers(), memories: Arc::default() })
         };

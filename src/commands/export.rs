@@ -1,17 +1,21 @@
 //! `export`: a run's tables as CSV files.
 
+use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use arrow::array::RecordBatchReader;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use sensift_runtime::Settings;
 use sensift_schemas::unknown;
 
 use super::{WrongUsage, refuse_existing};
 use crate::arguments::Export;
 use crate::spreadsheet;
+
+const BATCH_CELLS: usize = 1 << 16;
 
 fn table_names(run: &Path) -> Result<Vec<String>> {
     let entries = fs::read_dir(run).with_context(|| format!("cannot open the run {}", run.display()))?;
@@ -24,16 +28,25 @@ fn table_names(run: &Path) -> Result<Vec<String>> {
 
 /// The file appears whole or not at all.
 fn save(table: &Path, folder: &Path, path: &Path) -> Result<()> {
-    let batches = ParquetRecordBatchReaderBuilder::try_new(File::open(table)?)?.build()?;
+    let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(table)?)?;
+    let rows = BATCH_CELLS.div_ceil(builder.schema().fields().len().max(1));
+    let batches = builder.with_batch_size(rows).build()?;
     fs::create_dir_all(folder)?;
     // Made as any other file is, since a temporary one would be readable by its owner alone.
     let mut file = tempfile::Builder::new().prefix(".sensift-").make_in(folder, |path| File::create_new(path))?;
     file.write_all(
         spreadsheet::header(batches.schema().fields().iter().map(|field| field.name().as_str())).as_bytes(),
     )?;
-    for batch in batches {
-        file.write_all(spreadsheet::lines(batch?.columns())?.as_bytes())?;
-    }
+    // Spelling numbers is most of the work, so each batch gets a thread, with one for each core under way.
+    std::thread::scope(|scope| {
+        let (mut batches, mut under_way, cores) = (batches.fuse(), VecDeque::new(), Settings::default().threads);
+        loop {
+            let next = batches.by_ref().take(cores + 1 - under_way.len());
+            under_way.extend(next.map(|batch| scope.spawn(|| spreadsheet::lines(batch?.columns()))));
+            let Some(oldest) = under_way.pop_front() else { return anyhow::Ok(()) };
+            file.write_all(oldest.join().map_err(|_| anyhow!("the table cannot be written as text"))??.as_bytes())?;
+        }
+    })?;
     Ok(file.persist_noclobber(path).map(drop)?)
 }
 

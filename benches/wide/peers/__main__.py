@@ -10,7 +10,9 @@ from pathlib import Path
 import polars as pl
 
 
-def load(path: str) -> pl.DataFrame:
+def load(path: str) -> pl.DataFrame | str:
+    if path.endswith(".txt"):
+        return path
     if path.endswith(".folder"):
         return pl.read_csv(Path(path) / "train_FD001.txt", separator=" ", has_header=False)
     return pl.read_csv(path) if path.endswith(".csv") else pl.read_parquet(path)
@@ -32,7 +34,7 @@ for line in sys.stdin:
         loaded = time.perf_counter()
         result = job(*inputs)
         computing = time.perf_counter() - loaded
-        if name == "export":
+        if name in ("export", "stream"):
             result.write_csv(request["out"])
         else:
             result.write_parquet(request["out"], compression="snappy")

@@ -73,6 +73,16 @@ def lightgbm(log: pl.DataFrame) -> pl.DataFrame:
     return predictions(log, trees(x[training], y[training]).predict(x))
 
 
+def predict(log: pl.DataFrame, model: str) -> pl.DataFrame:
+    import lightgbm
+
+    return predictions(log, np.asarray(lightgbm.Booster(model_file=model).predict(log.select(SENSORS).to_numpy())))
+
+
+# The peer is allowed to wait for the last row, which a stream is not.
+stream = predict
+
+
 def ridge_predictions(x: np.ndarray, y: np.ndarray, training: slice, rows: slice = slice(None)) -> np.ndarray:
     means = x[training].mean(axis=0)
     centred = x[training] - means

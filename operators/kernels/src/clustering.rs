@@ -5,7 +5,6 @@ use rand::distr::weighted::WeightedIndex;
 use serde::{Deserialize, Serialize};
 
 use crate::sampling::generator;
-use crate::vectors::add_scaled;
 
 const RESTARTS: u64 = 4;
 const MOST_ITERATIONS: usize = 30;
@@ -21,6 +20,25 @@ fn squared_distance(point: &[f64], centre: &[f64]) -> f64 {
     point.iter().zip(centre).map(|(x, centre)| if x.is_nan() { 0.0 } else { (x - centre).powi(2) }).sum()
 }
 
+vectorised! {
+    /// For each point of `columns`, its nearest centre and its squared distance from that.
+    fn assign(columns: &[Vec<f64>], centres: &[Vec<f64>]) -> (Vec<usize>, Vec<f64>) {
+        let count = columns[0].len();
+        let (mut nearest, mut least) = (vec![0; count], vec![f64::MAX / count as f64; count]);
+        let mut distances = vec![0.0; count];
+        for (cluster, centre) in centres.iter().enumerate() {
+            distances.fill(0.0);
+            for (column, centre) in columns.iter().zip(centre) {
+                distances.iter_mut().zip(column).for_each(|(sum, x)| *sum += (x - centre) * (x - centre));
+            }
+            for ((nearest, least), &distance) in nearest.iter_mut().zip(&mut least).zip(&distances) {
+                (*nearest, *least) = if distance < *least { (cluster, distance) } else { (*nearest, *least) };
+            }
+        }
+        (nearest, least)
+    }
+}
+
 impl Clusters {
     fn distances(&self, point: &[f64]) -> impl Iterator<Item = f64> {
         self.0.iter().map(move |centre| squared_distance(point, centre))
@@ -30,25 +48,19 @@ impl Clusters {
         self.distances(point).enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(cluster, _)| cluster)
     }
 
-    fn misfits(&self, points: &[Vec<f64>]) -> Vec<f64> {
-        points.iter().map(|point| self.distances(point).fold(f64::MAX / points.len() as f64, f64::min)).collect()
-    }
-
     /// Lloyd's iterations from a k-means++ start.
-    fn attempt(points: &[Vec<f64>], count: usize, attempt: u64) -> Self {
+    fn attempt(points: &[Vec<f64>], columns: &[Vec<f64>], count: usize, attempt: u64) -> Self {
         let (mut random, mut clusters) = (generator(0, attempt), Self::default());
-        while let Some(draw) =
-            WeightedIndex::new(if clusters.0.is_empty() { vec![1.0; points.len()] } else { clusters.misfits(points) })
-                .ok()
-                .filter(|_| clusters.0.len() < count)
-        {
+        while clusters.0.len() < count {
+            let weights = if clusters.0.is_empty() { vec![1.0; points.len()] } else { assign(columns, &clusters.0).1 };
+            let Ok(draw) = WeightedIndex::new(weights) else { break };
             clusters.0.push(points[draw.sample(&mut random)].clone());
         }
         for _ in 0..MOST_ITERATIONS {
-            let mut sums = vec![(vec![0.0; points[0].len()], 0.0); clusters.0.len()];
-            for point in points {
-                let (sum, size) = &mut sums[clusters.nearest(point)];
-                add_scaled(sum, 1.0, point);
+            let mut sums = vec![(vec![0.0; columns.len()], 0.0); clusters.0.len()];
+            for (point, nearest) in points.iter().zip(assign(columns, &clusters.0).0) {
+                let (sum, size) = &mut sums[nearest];
+                sum.iter_mut().zip(point).for_each(|(sum, x)| *sum += x);
                 *size += 1.0;
             }
             let moved = Self(
@@ -67,8 +79,10 @@ impl Clusters {
 
     /// At most `count` clusters of some `points`, which have no missing coordinate.
     pub fn fit(points: &[Vec<f64>], count: usize) -> Self {
-        let attempts = (0..RESTARTS).map(|attempt| Self::attempt(points, count, attempt));
-        let scored = attempts.map(|clusters| (clusters.misfits(points).iter().sum::<f64>(), clusters));
+        let columns: Vec<Vec<f64>> =
+            (0..points[0].len()).map(|at| points.iter().map(|point| point[at]).collect()).collect();
+        let attempts = (0..RESTARTS).map(|attempt| Self::attempt(points, &columns, count, attempt));
+        let scored = attempts.map(|clusters| (assign(&columns, &clusters.0).1.iter().sum::<f64>(), clusters));
         scored.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1
     }
 

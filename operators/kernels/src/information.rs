@@ -34,29 +34,41 @@ pub struct Dependence {
     pub freedom: f64,
 }
 
+/// What mutual information needs of one variable's counts.
+#[derive(Clone, Copy)]
+struct Margin {
+    count: f64,
+    count_logs: f64,
+    freedom: f64,
+}
+
+impl Margin {
+    fn of(counts: &[u64]) -> Self {
+        let freedom = counts.iter().filter(|&&count| count > 0).count().saturating_sub(1) as f64;
+        Self { count: counts.iter().sum::<u64>() as f64, count_logs: sum_of_count_logs(counts), freedom }
+    }
+}
+
 impl Dependence {
     /// `cells` is the sum of `count ln count` over the cells.
-    fn from_margins(cells: f64, rows: &[u64], columns: &[u64]) -> Self {
-        let freedom = |margin: &[u64]| margin.iter().filter(|&&count| count > 0).count().saturating_sub(1) as f64;
-        let (count, freedom) = (rows.iter().sum::<u64>() as f64, freedom(rows) * freedom(columns));
-        let nats = if freedom > 0.0 {
-            (cells - sum_of_count_logs(rows) - sum_of_count_logs(columns)) / count + count.ln()
-        } else {
-            0.0
-        };
+    fn from_margins(cells: f64, rows: Margin, columns: Margin) -> Self {
+        let (count, freedom) = (rows.count, rows.freedom * columns.freedom);
+        let nats =
+            if freedom > 0.0 { (cells - rows.count_logs - columns.count_logs) / count + count.ln() } else { 0.0 };
         Self { nats: nats.max(0.0), count, freedom }
     }
 
     pub fn of_table<const N: usize>(table: &[[u64; N]; N]) -> Self {
         let columns: [u64; N] = std::array::from_fn(|column| table.iter().map(|row| row[column]).sum());
-        Self::from_margins(sum_of_count_logs(table.as_flattened()), &table.map(|row| row.iter().sum()), &columns)
+        let rows = table.map(|row| row.iter().sum());
+        Self::from_margins(sum_of_count_logs(table.as_flattened()), Margin::of(&rows), Margin::of(&columns))
     }
 
     /// `counts` has rows of `width` cells.
     pub fn of_counts(counts: &[u64], width: usize) -> Self {
         let rows: Vec<u64> = counts.chunks(width).map(|row| row.iter().sum()).collect();
         let columns: Vec<u64> = (0..width).map(|column| counts[column..].iter().step_by(width).sum()).collect();
-        Self::from_margins(sum_of_count_logs(counts), &rows, &columns)
+        Self::from_margins(sum_of_count_logs(counts), Margin::of(&rows), Margin::of(&columns))
     }
 
     /// Less what independent variables show on average (the Miller-Madow correction).
@@ -100,7 +112,14 @@ pub struct Labels {
     classes: Vec<u32>,
     counts: Vec<u64>,
     masks: OnceLock<Masks>,
-    rows_by_class: OnceLock<Vec<u32>>,
+    margin: Margin,
+    groups: OnceLock<Groups>,
+}
+
+/// The rows that miss a value, and then those of each class that has several. A cell of one row adds no entropy.
+struct Groups {
+    rows: Vec<u32>,
+    sizes: Vec<u32>,
 }
 
 impl Labels {
@@ -125,51 +144,64 @@ impl Labels {
         let classes: Vec<u32> = values.iter().map(|&value| if value.is_nan() { 0 } else { class(value) + 1 }).collect();
         let mut counts = vec![0; classes.iter().max().map_or(1, |&last| last as usize + 1)];
         classes.iter().for_each(|&class| counts[class as usize] += 1);
-        Self { classes, counts, masks: OnceLock::new(), rows_by_class: OnceLock::new() }
+        Self { classes, margin: Margin::of(&counts[1..]), counts, masks: OnceLock::new(), groups: OnceLock::new() }
     }
 
     fn masks(&self) -> &Masks {
         self.masks.get_or_init(|| {
             let words = self.classes.len().div_ceil(64).next_multiple_of(PADDED_WORDS);
             let mut masks: Masks = std::array::from_fn(|_| vec![0; words]);
-            self.classes.iter().enumerate().for_each(|(row, &class)| masks[class as usize][row / 64] |= 1 << (row % 64));
+            self.classes
+                .iter()
+                .enumerate()
+                .for_each(|(row, &class)| masks[class as usize][row / 64] |= 1 << (row % 64));
             masks
         })
     }
 
-    fn rows_by_class(&self) -> &[u32] {
-        self.rows_by_class.get_or_init(|| {
+    fn groups(&self) -> &Groups {
+        self.groups.get_or_init(|| {
+            let size = |(class, &count): (usize, &u64)| if class == 0 || count > 1 { count as u32 } else { 0 };
+            let sizes: Vec<u32> = self.counts.iter().enumerate().map(size).collect();
             let mut next: Vec<u32> =
-                self.counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count as u32))).collect();
-            let mut rows = vec![0; self.classes.len()];
-            for (row, &class) in self.classes.iter().enumerate() {
+                sizes.iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size))).collect();
+            let mut rows = vec![0; sizes.iter().sum::<u32>() as usize];
+            for (row, &class) in self.classes.iter().enumerate().filter(|(_, class)| sizes[**class as usize] > 0) {
                 rows[next[class as usize] as usize] = row as u32;
                 next[class as usize] += 1;
             }
-            rows
+            Groups { rows, sizes: sizes[1..].iter().copied().filter(|&size| size > 0).collect() }
         })
+    }
+
+    /// Over the rows that `other` has too.
+    fn margin_beside(&self, other: &Labels) -> Margin {
+        if other.counts[0] == 0 {
+            return self.margin;
+        }
+        let (mut counts, missing) = (self.counts.clone(), &other.groups().rows[..other.counts[0] as usize]);
+        missing.iter().for_each(|&row| counts[self.classes[row as usize] as usize] -= 1);
+        Margin::of(&counts[1..])
     }
 
     /// Over the rows that both series have.
     pub fn dependence(&self, other: &Labels) -> Dependence {
-        // Few, large groups are the cheaper to walk.
-        if self.counts.len() > other.counts.len() {
-            return other.dependence(self);
-        } else if other.counts.len() <= FEW_CLASSES {
+        if self.counts.len().max(other.counts.len()) <= FEW_CLASSES {
             return Dependence::of_table(&joint_counts(self.masks(), other.masks()));
         }
-        let (mut rows, mut columns) = (self.counts.clone(), other.counts.clone());
-        let (missing, mut rest) = self.rows_by_class().split_at(rows[0] as usize);
-        missing.iter().for_each(|&row| columns[other.classes[row as usize] as usize] -= 1);
-        let (mut joint, mut cells, small_counts) = (vec![0_u32; columns.len()], 0.0, &SMALL_COUNTS[..]);
-        let mut met = Vec::new();
-        for size in &mut rows[1..] {
-            let group;
-            (group, rest) = rest.split_at(*size as usize);
-            met.clear();
-            met.extend(group.iter().map(|&row| other.classes[row as usize]));
+        // Few rows, and else few large groups, are the cheaper to walk.
+        let effort = |labels: &Labels| labels.groups().rows.len() + 4 * labels.groups().sizes.len();
+        if effort(self) > effort(other) {
+            return other.dependence(self);
+        }
+        let (Groups { rows, sizes }, small_counts) = (self.groups(), &SMALL_COUNTS[..]);
+        let met: Vec<u32> = rows[self.counts[0] as usize..].iter().map(|&row| other.classes[row as usize]).collect();
+        let (mut joint, mut cells, mut rest) = (vec![0_u32; other.counts.len()], 0.0, &met[..]);
+        for &size in sizes {
+            let met;
+            (met, rest) = rest.split_at(size as usize);
             met.iter().for_each(|&class| joint[class as usize] += 1);
-            *size -= u64::from(std::mem::take(&mut joint[0]));
+            joint[0] = 0;
             let take = |count: &mut u32| count_log_count(std::mem::take(count).into(), small_counts);
             cells += if joint.len() < met.len() {
                 joint.iter_mut().map(take).sum::<f64>()
@@ -177,7 +209,7 @@ impl Labels {
                 met.iter().map(|&class| take(&mut joint[class as usize])).sum()
             };
         }
-        Dependence::from_margins(cells, &rows[1..], &columns[1..])
+        Dependence::from_margins(cells, self.margin_beside(other), other.margin_beside(self))
     }
 }
 
@@ -191,6 +223,13 @@ mod tests {
             let labels = Labels::distinct(&(0..classes * 500).map(|row| f64::from(row % classes)).collect::<Vec<_>>());
             assert!((labels.dependence(&labels).nats - f64::from(classes).ln()).abs() < 1e-12, "{classes}");
         }
+    }
+
+    #[test]
+    fn blanks_leave_the_margins_of_many_classes() {
+        let series = |blank: u32| (0..41).map(move |row| if row == blank { f64::NAN } else { row.into() }).collect();
+        let [a, b]: [Vec<f64>; 2] = [series(3), series(7)];
+        assert!((Labels::distinct(&a).dependence(&Labels::distinct(&b)).nats - 39_f64.ln()).abs() < 1e-12);
     }
 
     #[test]

@@ -5,10 +5,12 @@ use faer::{Mat, Par};
 use serde::{Deserialize, Serialize};
 
 use crate::moments::Moments;
-use crate::vectors::{add_gram, dot};
+use crate::vectors::{add_gram, add_scaled, dot};
 
 /// A column that keeps less than this share of its variance, given the columns before it, counts as their copy.
 const LEAST_PIVOT: f64 = 1e-12;
+const MOST_SWEEPS: usize = 2000;
+const LEAST_STEP: f64 = 1e-9;
 const CHUNK_ROWS: usize = 512;
 
 /// `intercept + sum of slope * (x - centre)`. A missing input adds nothing, as if it were at its centre.
@@ -182,7 +184,38 @@ impl Gram {
         let response = self.moments.len() - 1;
         let product = |a: usize, b: usize| self.products[(a.max(b), a.min(b))] + if a == b { penalty } else { 0.0 };
         let factor = Cholesky::of(chosen.len(), |row, column| product(chosen[row], chosen[column]));
-        let slopes = factor.solve(chosen.iter().map(|&input| product(input, response)));
+        self.line(chosen, factor.solve(chosen.iter().map(|&input| product(input, response))))
+    }
+
+    /// The elastic net on all inputs, by coordinate descent (Friedman, Hastie and Tibshirani, 2010). The penalties on
+    /// the standardised slopes, `l1 |b| + l2 b^2 / 2`, are added to half the sum of squares.
+    pub fn fit_sparse(&self, l1: f64, l2: f64) -> Linear {
+        let inputs = self.moments.len() - 1;
+        let products = Mat::from_fn(inputs, inputs, |a, b| self.products[(a.max(b), a.min(b))]);
+        // Each input's product with the residual.
+        let mut pulls: Vec<f64> = (0..inputs).map(|input| self.products[(inputs, input)]).collect();
+        let mut slopes = vec![0.0; inputs];
+        for _ in 0..MOST_SWEEPS {
+            let mut longest: f64 = 0.0;
+            for (input, slope) in slopes.iter_mut().enumerate().filter(|(at, _)| products[(*at, *at)] > 0.0) {
+                let own = products[(input, input)];
+                let pull = pulls[input] + own * *slope;
+                let step = (pull.abs() - l1).max(0.0).copysign(pull) / (own + l2) - *slope;
+                if step != 0.0 {
+                    add_scaled(&mut pulls, -step, products.col_as_slice(input));
+                    (*slope, longest) = (*slope + step, longest.max(step.abs()));
+                }
+            }
+            if longest < LEAST_STEP {
+                break;
+            }
+        }
+        self.line(&(0..inputs).collect::<Vec<_>>(), slopes)
+    }
+
+    /// From standardised `slopes`.
+    fn line(&self, chosen: &[usize], slopes: Vec<f64>) -> Linear {
+        let response = self.moments.len() - 1;
         let term = |(&input, slope): (&usize, f64)| {
             let scale = self.moments[response].population_deviation() * self.moments[input].inverse_deviation();
             Term { input, less: None, centre: self.moments[input].mean, slope: slope * scale }

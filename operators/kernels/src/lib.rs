@@ -26,6 +26,7 @@ pub mod lagged;
 pub mod least_squares;
 pub mod microsensor;
 pub mod moments;
+pub mod perturbation;
 pub mod quantiles;
 pub mod sampling;
 pub mod scores;

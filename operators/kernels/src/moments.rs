@@ -56,15 +56,6 @@ impl Moments {
         moments(values)
     }
 
-    /// The same as [`Moments::of`] one value, but quicker.
-    pub fn single(value: f64) -> Self {
-        if value.is_nan() {
-            Self::default()
-        } else {
-            Self { count: 1, mean: value, squares: 0.0, min: value, max: value }
-        }
-    }
-
     /// The pairwise update of Chan, Golub and LeVeque.
     pub fn merge(&mut self, other: Moments) {
         if self.count == 0 {

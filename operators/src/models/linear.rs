@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grid::{Grid, Predicts, Scaler};
 use super::predictor::Fit;
-use super::problem::{Problem, pick};
+use super::problem::Problem;
 
 /// The log-odds of a class that the training rows lack.
 const NEVER: f64 = -1e3;
@@ -128,15 +128,8 @@ impl Grid for ElasticNet {
     }
 
     fn fit(&self, &(alpha, ratio): &(f64, f64), problem: &Problem, rows: &[usize], _: &Context) -> Result<Fit> {
-        let ((scaler, x), y) = (scaled_matrix(problem, rows)?, pick(&problem.y, rows));
-        let target = Moments::of(&y);
-        let settings = linfa_elasticnet::ElasticNet::params().penalty(alpha).l1_ratio(ratio).tolerance(1e-6);
-        let fitted = settings.fit(&Dataset::new(x, Array1::from(target.standardise(&y))))?;
-        Ok(Fit::Linear(unscaled(
-            &scaler,
-            target.mean,
-            fitted.hyperplane().iter().map(|slope| slope * target.population_deviation()),
-        )))
+        let (gram, penalty) = (Gram::of(&problem.x, &problem.y, rows), alpha * rows.len() as f64);
+        Ok(Fit::Linear(gram.fit_sparse(penalty * ratio, penalty * (1.0 - ratio))))
     }
 }
 

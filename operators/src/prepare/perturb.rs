@@ -1,6 +1,7 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use sensift_kernels::moments::Moments;
+use sensift_kernels::perturbation::add_terms;
 use sensift_runtime::{
     About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, OneOrMany, Operator, Port, Replay, Value,
 };
@@ -50,16 +51,10 @@ struct Disturbance {
 
 impl Disturbance {
     fn terms(&self, sensors: &[impl AsRef<[f64]>]) -> Vec<f64> {
-        let ([squares, products, sines, cubes], rows) = (self.weights, sensors[0].as_ref().len());
+        let rows = sensors[0].as_ref().len();
         let (mut terms, mut earlier) = (vec![0.0; rows], vec![0.0; rows]);
         for (moments, values) in self.sensors.iter().zip(sensors) {
-            for ((term, earlier), z) in terms.iter_mut().zip(&mut earlier).zip(moments.standardise(values.as_ref())) {
-                *term += squares * z * z
-                    + products * z * *earlier
-                    + sines * (std::f64::consts::PI * z).sin()
-                    + cubes * 0.1 * z.powi(3);
-                *earlier += z;
-            }
+            add_terms(&mut terms, &mut earlier, &moments.standardise(values.as_ref()), self.weights);
         }
         terms
     }

@@ -1,5 +1,5 @@
 use schemars::JsonSchema;
-use sensift_kernels::windows::Window;
+use sensift_kernels::windows::{Figure, Window};
 use sensift_runtime::{About, Derived, Family, Filter, Mistakes, OneOrMany, Transform};
 use sensift_schemas::{Column, Schema};
 use serde::{Deserialize, Serialize};
@@ -55,16 +55,13 @@ impl Filter for Windowed {
     }
 
     fn apply(&self, window: &mut Window, inputs: &[&[f64]], output: &mut Vec<f64>) {
-        output.extend(inputs[0].iter().map(|&value| {
-            let moments = window.push(value, self.rows);
-            match (self.statistic, moments.count) {
-                (_, 0) | (Statistic::Std, 1) => f64::NAN,
-                (Statistic::Mean, _) => moments.mean,
-                (Statistic::Std, _) => moments.sample_deviation(),
-                (Statistic::Min, _) => moments.min,
-                (Statistic::Max, _) => moments.max,
-            }
-        }));
+        let figure = match self.statistic {
+            Statistic::Mean => Figure::Mean,
+            Statistic::Std => Figure::Deviation,
+            Statistic::Min => Figure::Least,
+            Statistic::Max => Figure::Greatest,
+        };
+        window.slide(inputs[0], self.rows, figure, output);
     }
 }
 

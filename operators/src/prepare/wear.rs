@@ -5,6 +5,7 @@ use sensift_kernels::quantiles::median;
 use sensift_kernels::wear::{LEAST_LIVES, Life, Progress, WearModel};
 use sensift_runtime::{
     About, Context, Derived, Family, Filter, FilterKind, Intake, Mistakes, Operator, Port, Replay, Table, Value,
+    numbers,
 };
 use sensift_schemas::{Column, Record, Role, Schema, Selection};
 use serde::{Deserialize, Serialize};
@@ -101,6 +102,13 @@ impl Operator for Wear {
         let derived =
             [Derived { column, filter: Estimate::learn(&context.sample(data)?, &sensors, context)?, inputs: sensors }];
         context.save_filters(&derived)?;
-        Ok(vec![context.derive(data, &derived)?.into()])
+        if !data.is_held() {
+            return Ok(vec![context.derive(data, &derived)?.into()]);
+        }
+        // The same values as the filter gives, but from many units side by side.
+        let [Derived { column, filter: Estimate { model, pace }, inputs }] = derived;
+        let values = context.map(&inputs, |sensor| data.values(sensor))?;
+        let rows = model.estimate(&values, &data.unit_rows(), &Lent(context))?;
+        Ok(vec![data.with_column(column, &numbers(rows.into_iter().map(|rows| pace * rows).collect())).into()])
     }
 }

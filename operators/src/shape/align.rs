@@ -155,11 +155,6 @@ impl Operator for Align {
             added.iter().any(|(.., is_matched)| *is_matched),
             "no reading of `other` comes at or shortly before any row; do the logs cover the same times?"
         );
-        Ok(vec![
-            added
-                .into_iter()
-                .fold(data.clone(), |table, (column, values, _)| table.with_column(column, &values))
-                .into(),
-        ])
+        Ok(vec![data.with_whole_columns(added.into_iter().map(|(column, values, _)| (column, values))).into()])
     }
 }

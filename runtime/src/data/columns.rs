@@ -31,19 +31,27 @@ impl Table {
 
     /// A held table with `values` for every row as `column`, in place of any column of that name.
     pub fn with_column(&self, column: Column, values: &ArrayRef) -> Self {
-        let mut start = 0;
-        let slice = |batch: &Batch| {
-            start += batch.len();
-            values.slice(start - batch.len(), batch.len())
+        self.with_whole_columns([(column, values.clone())])
+    }
+
+    /// [`Table::with_column`] for many.
+    pub fn with_whole_columns(&self, added: impl IntoIterator<Item = (Column, ArrayRef)>) -> Self {
+        let cut = |(column, values): (Column, ArrayRef)| {
+            let mut start = 0;
+            let slice = |batch: &Batch| {
+                start += batch.len();
+                values.slice(start - batch.len(), batch.len())
+            };
+            (column, self.batches().map(slice).collect())
         };
-        self.with_columns(vec![(column, self.batches().map(slice).collect())])
+        self.with_columns(added.into_iter().map(cut).collect())
     }
 
     /// A held table with further columns, each as an array for each batch, in place of any of the same names.
     pub(crate) fn with_columns(&self, added: Vec<(Column, Vec<ArrayRef>)>) -> Self {
         let (mut schema, mut batches) = (self.schema().clone(), self.batches().cloned().collect::<Vec<_>>());
-        for (column, arrays) in added {
-            let position = schema.put(column);
+        let (columns, arrays): (Vec<Column>, Vec<_>) = added.into_iter().unzip();
+        for (position, arrays) in schema.put_all(columns).into_iter().zip(arrays) {
             for (batch, array) in batches.iter_mut().zip(arrays) {
                 match batch.columns.get_mut(position) {
                     Some(replaced) => *replaced = array,
@@ -62,9 +70,9 @@ impl Table {
         places: impl IntoIterator<Item = usize>,
     ) -> Self {
         let (mut schema, numbers) = (self.schema().clone(), scanned.columns.pop());
-        for (column, place) in columns.into_iter().zip(places) {
-            let position = schema.put(column);
-            scanned.columns.resize(schema.columns.len(), place);
+        let positions = schema.put_all(columns);
+        scanned.columns.resize(schema.columns.len(), 0);
+        for (position, place) in positions.into_iter().zip(places) {
             scanned.columns[position] = place;
         }
         scanned.columns.extend(numbers);

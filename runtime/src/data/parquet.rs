@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::cast;
@@ -51,11 +51,21 @@ impl Table {
     pub(crate) fn write_parquet(&self, path: &Path, threads: &Threads) -> Result<()> {
         let table = self.retain_columns(|column| column.role != Role::Internal);
         let positions: Vec<usize> = (0..table.schema().columns.len()).collect();
+        let group_rows = (ROW_GROUP_CELLS / positions.len().max(1)).clamp(ROW_GROUP_ROWS.start, ROW_GROUP_ROWS.end);
+        // With few row groups, their columns are shared out too.
+        let shares = (4 * threads.count() / table.len().div_ceil(group_rows).max(1)).min(table.bytes() as usize >> 18);
         let encode = |encoder: &ParquetEncoder, rows| {
             let chunks: Vec<Chunk> = table.read(vec![rows], &positions)?.collect::<Result<_>>()?;
-            encoder.encode(chunks.iter().map(|chunk| &chunk.columns[..]))
+            let batches: Vec<&[ArrayRef]> = chunks.iter().map(|chunk| &chunk.columns[..]).collect();
+            let mut writers = encoder.writers()?;
+            let width = writers.len().div_ceil(shares.max(1));
+            let shares: Vec<Vec<_>> =
+                parts(0..writers.len(), width.max(1)).map(|it| writers.by_ref().take(it.len()).collect()).collect();
+            let encoded = threads.map(shares, |share| {
+                share.into_iter().map(|writer| encoder.encode_column(writer, &batches)).collect::<Result<Vec<_>>>()
+            })?;
+            Ok(RowGroup(encoded.into_iter().flatten().collect()))
         };
-        let group_rows = (ROW_GROUP_CELLS / positions.len().max(1)).clamp(ROW_GROUP_ROWS.start, ROW_GROUP_ROWS.end);
         let (mut file, encoder) = ParquetFile::create(path, table.schema())?;
         threads.stream(parts(0..table.len(), group_rows), |rows| encode(&encoder, rows), |group| file.append(group))?;
         file.close()
@@ -92,6 +102,7 @@ impl ParquetFile {
         }
         let writer = ArrowWriter::try_new(File::create(path)?, schema.clone(), Some(properties.build()))?;
         let (file, factory) = writer.into_serialized_writer()?;
+        ensure!(file.schema_descr().num_columns() == schema.fields().len(), "a column of records cannot be saved");
         Ok((Self(file), ParquetEncoder { schema, factory }))
     }
 
@@ -112,19 +123,27 @@ impl ParquetFile {
 impl ParquetEncoder {
     /// Each batch is its columns.
     pub fn encode<'a>(&self, batches: impl IntoIterator<Item = &'a [ArrayRef]>) -> Result<RowGroup> {
+        let batches: Vec<&[ArrayRef]> = batches.into_iter().collect();
+        Ok(RowGroup(self.writers()?.map(|writer| self.encode_column(writer, &batches)).collect::<Result<_>>()?))
+    }
+
+    /// Each with its column's position. No column is a record, so each has one writer.
+    fn writers(&self) -> Result<impl ExactSizeIterator<Item = (usize, ArrowColumnWriter)> + use<>> {
         // Only encryption needs the group's true index.
-        let mut writers = self.factory.create_column_writers(0)?;
+        Ok(self.factory.create_column_writers(0)?.into_iter().enumerate())
+    }
+
+    fn encode_column(
+        &self,
+        (position, mut writer): (usize, ArrowColumnWriter),
+        batches: &[&[ArrayRef]],
+    ) -> Result<ArrowColumnChunk> {
+        let field = self.schema.field(position);
         for columns in batches {
-            let mut writers = writers.iter_mut();
-            for (field, array) in self.schema.fields().iter().zip(columns) {
-                for (leaf, writer) in
-                    compute_leaves(field, &nan_to_null(&cast(array, field.data_type())?))?.iter().zip(&mut writers)
-                {
-                    writer.write(leaf)?;
-                }
-            }
+            let leaves = compute_leaves(field, &nan_to_null(&cast(&columns[position], field.data_type())?))?;
+            leaves.iter().try_for_each(|leaf| writer.write(leaf))?;
         }
-        Ok(RowGroup(writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<_, _>>()?))
+        Ok(writer.close()?)
     }
 }
 

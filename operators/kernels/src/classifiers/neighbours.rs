@@ -2,7 +2,29 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::squared_distances;
+/// So many rows are compared with so many points at once, which fills the vector registers.
+const ROWS: usize = 4;
+const POINTS: usize = 32;
+
+vectorised! {
+    /// Both are given an input at a time.
+    fn squared_distances(points: &[[f64; POINTS]], rows: &[[f64; ROWS]]) -> [[f64; POINTS]; ROWS] {
+        let mut sums = [[0.0; POINTS]; ROWS];
+        for (points, rows) in points.iter().zip(rows) {
+            for row in 0..ROWS {
+                for point in 0..POINTS {
+                    sums[row][point] += (points[point] - rows[row]) * (points[point] - rows[row]);
+                }
+            }
+        }
+        sums
+    }
+}
+
+/// `N` values of each column from `start` on, and infinity past their end.
+fn panel<const N: usize>(columns: &[Vec<f64>], start: usize) -> Vec<[f64; N]> {
+    columns.iter().map(|column| std::array::from_fn(|at| *column.get(start + at).unwrap_or(&f64::INFINITY))).collect()
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Neighbours {
@@ -15,21 +37,28 @@ pub struct Neighbours {
 impl Neighbours {
     /// For each class, its share of each row's neighbours. Of equally near rows, the earlier count.
     pub fn shares(&self, inputs: &[Vec<f64>], rows: usize) -> Vec<Vec<f64>> {
-        const CHUNK: usize = 16;
-        let (mut votes, mut distances) = (vec![0.0; rows * self.classes], vec![0.0; self.labels.len()]);
         let k = self.k.min(self.labels.len());
-        for (row, votes) in votes.chunks_mut(self.classes).enumerate() {
-            squared_distances(&self.points, inputs, row, &mut distances);
-            let mut nearest = vec![(f64::INFINITY, 0); k];
-            for (distances, labels) in distances.chunks(CHUNK).zip(self.labels.chunks(CHUNK)) {
-                let reach = nearest[k - 1].0;
-                if distances.iter().fold(false, |any, &distance| any | (distance < reach)) {
-                    for (&distance, &label) in distances.iter().zip(labels).filter(|(distance, _)| **distance < reach) {
-                        nearest.insert(nearest.partition_point(|other| other.0 <= distance), (distance, label));
-                        nearest.pop();
+        let panels: Vec<Vec<[f64; ROWS]>> = (0..rows).step_by(ROWS).map(|start| panel(inputs, start)).collect();
+        let mut nearest = vec![(f64::INFINITY, 0); rows * k];
+        for (block, labels) in self.labels.chunks(POINTS).enumerate() {
+            let points = panel(&self.points, block * POINTS);
+            for (rows, nearest) in panels.iter().zip(nearest.chunks_mut(ROWS * k)) {
+                for (distances, nearest) in squared_distances(&points, rows).iter().zip(nearest.chunks_mut(k)) {
+                    let reach = nearest[k - 1].0;
+                    if distances.iter().fold(false, |any, &distance| any | (distance < reach)) {
+                        for (&distance, &label) in distances.iter().zip(labels) {
+                            if distance < nearest[k - 1].0 {
+                                let place = nearest.partition_point(|other| other.0 <= distance);
+                                nearest.copy_within(place..k - 1, place + 1);
+                                nearest[place] = (distance, label);
+                            }
+                        }
                     }
                 }
             }
+        }
+        let mut votes = vec![0.0; rows * self.classes];
+        for (votes, nearest) in votes.chunks_mut(self.classes).zip(nearest.chunks(k)) {
             nearest.iter().for_each(|&(_, label)| votes[label] += 1.0);
         }
         (0..self.classes)

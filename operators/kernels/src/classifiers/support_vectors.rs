@@ -5,8 +5,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::squared_distances;
-
 const TOLERANCE: f64 = 1e-3;
 const STEPS_BETWEEN_CHECKS: usize = 256;
 
@@ -24,6 +22,20 @@ pub struct SupportVectors {
     classes: usize,
     gamma: f64,
     machines: Vec<Machine>,
+}
+
+vectorised! {
+    /// Sets `distances` to the squared distance of each of `points` from row `row` of `from`.
+    fn squared_distances(points: &[Vec<f64>], from: &[Vec<f64>], row: usize, distances: &mut [f64]) {
+        const BLOCK: usize = 512;
+        for (block, distances) in distances.chunks_mut(BLOCK).enumerate() {
+            distances.fill(0.0);
+            for (column, from) in points.iter().zip(from) {
+                let x = from[row];
+                distances.iter_mut().zip(&column[block * BLOCK..]).for_each(|(sum, point)| *sum += (point - x) * (point - x));
+            }
+        }
+    }
 }
 
 fn kernel_row(points: &[Vec<f64>], from: &[Vec<f64>], row: usize, gamma: f64, scratch: &mut [f64]) -> Vec<f32> {
