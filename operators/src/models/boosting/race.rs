@@ -25,6 +25,8 @@ const HOPE: f64 = 4.0;
 pub const WORTH_COST: f64 = 0.005;
 /// A smaller share of the loss does not count as a gain for early stopping.
 const LEAST_GAIN: f64 = 0.001;
+/// By the time that rounds times rate reach this, trees have made up for any head start that a base gave.
+const SETTLED: f64 = 8.0;
 const ROWS_TO_LEARN_BINS: usize = 10_000;
 
 /// A problem, binned once for all candidates and folds.
@@ -164,10 +166,16 @@ impl<'a> Track<'a> {
                 let is_futile = self.stages.len() == 1
                     && runners.iter().any(|runner| runner.loss() == lead && runner.has_found_nothing());
                 runners.iter_mut().for_each(|runner| runner.is_running &= !is_futile && runner.hoped_loss() <= lead);
+                if runners.iter().all(|runner| done as f64 * runner.candidate.rate >= SETTLED) {
+                    let leader = Runner::leader(&runners);
+                    runners
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(place, runner)| runner.is_running &= leader == Some(place));
+                }
             }
         }
-        let winner = Score::first_as_good_as_best(runners.iter().map(|runner| &runner.scores[runner.best_round]));
-        let winner = runners.swap_remove(winner.context("the grid is empty")?);
+        let winner = runners.swap_remove(Runner::leader(&runners).context("the grid is empty")?);
         match rival {
             Some((rival, _)) if winner.loss() >= to_beat => Ok(rival.clone()),
             _ => winner.into_trained(self.settings, self.problem.folds.last_trains_on_all()),
@@ -190,6 +198,11 @@ impl Lane<'_> {
 }
 
 impl Runner<'_> {
+    /// The place of the first that is as good as the best.
+    fn leader(runners: &[Self]) -> Option<usize> {
+        Score::first_as_good_as_best(runners.iter().map(|runner| &runner.scores[runner.best_round]))
+    }
+
     fn loss(&self) -> f64 {
         self.scores[self.best_round].loss()
     }
