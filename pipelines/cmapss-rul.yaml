@@ -12,8 +12,8 @@ params:
   last_rows: true
 nodes:
   engines: { op: cmapss, with: { path: "${data}", set: "${set}" } }
-  # Every training engine informs the wear curves; the model is chosen on folds of whole engines among them.
-  parts:   { op: split, from: engines, with: { by: unit, validation: 0, fold: "${fold}", folds: 5 } }
+  # The model is chosen on folds of whole training engines, and the validation engines calibrate its intervals.
+  parts:   { op: split, from: engines, with: { by: unit, fold: "${fold}", folds: 5 } }
   life:    { op: rul, from: parts, with: { cap: 125 } }
   regimes: { op: regimes, from: life, with: { columns: "setting*", as_inputs: false } }
   scaled:  { op: scale, from: regimes, with: { by: regime } }
