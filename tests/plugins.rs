@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::{Log, Outcome, Workspace, repository};
+use crate::support::{Frame, Log, Outcome, Workspace, repository};
 
 const RUN: &str = "run pipeline.yaml --out out --allow-external";
 
@@ -220,7 +220,7 @@ fn what_the_manual_shows_runs_with_the_real_packages() {
             _ => drop(workspace.write(text.lines().next().unwrap().trim_start_matches("# "), text)),
         }
     }
-    let table = |file: &str| crate::support::Frame::read(&workspace.path(file));
+    let table = |file: &str| Frame::read(&workspace.path(file));
     let [current, voltage, power] = ["I3", "I5", "power"].map(|column| table("power/data.parquet").numbers(column)[9]);
     assert_eq!(power, current * voltage);
     let forest = table("forest/metrics.parquet");
@@ -234,12 +234,68 @@ fn what_the_manual_shows_runs_with_the_real_packages() {
     }
 }
 
+fn log_file(workspace: &Workspace) -> std::fs::File {
+    std::fs::File::open(workspace.path("log.csv")).unwrap()
+}
+
+/// The column `predicted` of a stream's output.
+fn streamed(csv: &str) -> Vec<f64> {
+    let position = csv.lines().next().unwrap().split(',').position(|name| name == "predicted").unwrap();
+    csv.lines().skip(1).map(|line| line.split(',').nth(position).unwrap().parse().unwrap()).collect()
+}
+
+#[test]
+#[ignore = "needs the packages of benches/requirements.txt"]
+fn a_saved_python_model_is_unpickled_only_with_the_flag_and_then_replays() {
+    let workspace = Workspace::with_log(&Log::driven(300, 5));
+    let class = "
+class Mine:
+    def fit(self, x, y): self.slope = x[:, 0] @ y / (x[:, 0] @ x[:, 0])
+    def predict(self, x): return self.slope * x[:, 0]
+    def __setstate__(self, state): self.__dict__ = state; open('unpickled', 'w').close()";
+    workspace.write("mine.py", class).write("pipeline.yaml", training("{ python: { estimator: mine.Mine } }"));
+    workspace.sensift(RUN).succeeds();
+    std::fs::remove_file(workspace.path("unpickled")).unwrap();
+    for line in ["predict out log.csv --out new.parquet", "stream out"] {
+        workspace.sensift(line).fails(2, &["python3 (to unpickle mine.Mine)", "--allow-external"]);
+    }
+    assert!(!workspace.path("unpickled").exists());
+    let expected = workspace.table("predictions").only(&[("model", "Mine")]).numbers("predicted");
+    workspace.sensift("predict out log.csv --out new.parquet --allow-external").succeeds();
+    assert_eq!(Frame::read(&workspace.path("new.parquet")).numbers("predicted"), expected);
+    let stream =
+        workspace.command(&["stream", "out", "--allow-external"]).stdin(log_file(&workspace)).output().unwrap();
+    assert_eq!(streamed(&String::from_utf8(stream.stdout).unwrap()), expected);
+}
+
+#[test]
+#[ignore = "needs the packages of benches/requirements.txt"]
+fn lightgbms_python_package_repeats_the_predictions_by_the_manuals_formula() {
+    let log = Log::driven(3000, 6);
+    let curved = log.column("y").iter().zip(log.column("c")).map(|(y, c)| y + c.abs());
+    let workspace = Workspace::with_log(&log.clone().with("y", curved));
+    workspace.run(&training("{ lightgbm: { base: linear } }")).succeeds();
+    let script = "
+import json, lightgbm, pandas
+model = json.load(open('out/model.learned.json'))['models'][0]
+link, booster = model['fit']['boosted']['link']['residual'], lightgbm.Booster(model_file='out/model.lightgbm.all.txt')
+x = pandas.read_csv('log.csv', float_precision='round_trip')[[input['column'] for input in model['inputs']]].to_numpy()
+start = link['base']['intercept'] + sum(t['slope'] * (x[:, t['input']] - t['centre']) for t in link['base']['terms'])
+print('predicted', *(start + link['scale'] * booster.predict(x[:, :booster.num_feature()])), sep='\\n')";
+    let output = Command::new("python3").args(["-c", script]).current_dir(workspace.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let ours = workspace.table("predictions").only(&[("model", "lightgbm")]).numbers("predicted");
+    let theirs = streamed(&String::from_utf8(output.stdout).unwrap());
+    assert!(theirs.len() == 3000 && ours.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9));
+}
+
 /// Runs the example, which `cargo test` builds.
 fn plugged(workspace: &Workspace, line: &str) -> Outcome {
     let folder = std::path::Path::new(env!("CARGO_BIN_EXE_sensift")).with_file_name("examples");
     let (mut command, stock) = (Command::new(folder.join("plugin")), workspace.command(&[]));
     command.envs(stock.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let output = command.args(line.split(' ')).current_dir(workspace.path("")).output().unwrap();
+    let output =
+        command.args(line.split(' ')).current_dir(workspace.path("")).stdin(log_file(workspace)).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
@@ -266,4 +322,14 @@ fn a_plug_in_of_under_sixty_lines_gets_help_the_schema_and_every_command() {
     training_rows.sort_by(f64::total_cmp);
     let median = workspace.table("predictions").only(&[("model", "median")]).numbers("predicted")[999];
     assert!((median - (training_rows[359] + training_rows[360]) / 2.0).abs() < 1e-12);
+
+    for model in ["linear", "median"] {
+        let expected = workspace.table("predictions").only(&[("model", model)]).numbers("predicted");
+        plugged(&workspace, &format!("predict out log.csv --out new.parquet --model {model}")).succeeds();
+        assert_eq!(Frame::read(&workspace.path("new.parquet")).numbers("predicted"), expected);
+        assert_eq!(streamed(&plugged(&workspace, &format!("stream out --model {model}")).stdout), expected);
+    }
+    workspace
+        .sensift("predict out log.csv --out stock.csv --model median")
+        .fails(2, &["`median` is a plug-in's model"]);
 }

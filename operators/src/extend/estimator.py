@@ -62,7 +62,7 @@ def serve() -> None:
     while line := requests.readline():
         request, pickled = json.loads(line), requests.readline().strip()
         numbers = np.empty((request["columns"], request["rows"]))
-        if numbers.size > 0 and requests.readinto(numbers) < numbers.nbytes:  # type: ignore[attr-defined]
+        if numbers.size > 0 and requests.readinto(numbers) < numbers.nbytes:  # type: ignore[union-attr]
             return
         if pickled:
             estimator, codes = pickle.loads(base64.b64decode(pickled))

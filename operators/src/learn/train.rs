@@ -26,7 +26,8 @@ pub struct Train {
     baselines: bool,
     /// The share of rows that the prediction intervals of a quantity are to cover.
     interval: f64,
-    /// Fit to only this many of each unit's latest rows, for data that drifts.
+    /// Fit to only this many of each unit's latest rows, for data that drifts. Where a table too large for the memory
+    /// is sampled, it counts the sample's rows.
     window: Option<usize>,
     /// Whether the saved models are fitted again, with the settings that were chosen, to the validation and test rows as
     /// well. Predictions, scores and intervals stay those of the models that had not seen them.

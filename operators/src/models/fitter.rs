@@ -22,6 +22,10 @@ pub const DEFAULT_LEVEL: f64 = 0.9;
 /// With more sensors than this, the model on all of them may shortlist its inputs.
 const MANY_SENSORS: usize = 24;
 
+/// The stages of the search.
+const SCREEN: &str = "screen";
+const FINISH: &str = "finish";
+
 pub struct Fitter<'a> {
     data: &'a Table,
     context: &'a Context<'a>,
@@ -70,7 +74,9 @@ impl<'a> Fitter<'a> {
         }
         let (inputs, sample) = (self.inputs(spec, all)?, self.sample(spec)?);
         let kept = self.inputs(spec, &Subset { sensors: chosen.to_vec(), ..all.clone() })?;
-        let problem = self.gather(&inputs, sample.as_ref().unwrap_or(&self.whole))?;
+        let folds = sample.as_ref().unwrap_or(&self.whole);
+        let _room = self.context.reserve(Problem::bytes(&inputs, folds));
+        let problem = self.gather(&inputs, folds)?;
         let narrowed = spec.learner().narrowed(&problem, &kept, self.context)?;
         Ok(narrowed.map_or_else(|| spec.clone(), |learner| spec.narrowed(learner, &kept)))
     }
@@ -85,20 +91,23 @@ impl<'a> Fitter<'a> {
     ) -> Result<Arc<Trained>> {
         self.context.shared(format!("{stage} {} {:?} {spec:?} {inputs:?}", self.data.id(), self.usage), || {
             let sample = self.sample(spec)?;
-            fit(&self.gather(inputs, sample.as_ref().unwrap_or(&self.whole))?, sample.is_some())
+            let folds = sample.as_ref().unwrap_or(&self.whole);
+            // The last stage goes on from the sample to all rows.
+            let _room = self.context.reserve(Problem::bytes(inputs, if stage == FINISH { &self.whole } else { folds }));
+            fit(&self.gather(inputs, folds)?, sample.is_some())
         })
     }
 
     /// A quick fit, for comparing subsets.
     pub fn screen(&self, spec: &ModelSpec, subset: &Subset) -> Result<Trained> {
         let inputs = self.inputs(spec, subset)?;
-        self.once("screen", spec, &inputs, |sample, _| spec.learner().screen(sample, self.context))
+        self.once(SCREEN, spec, &inputs, |sample, _| spec.learner().screen(sample, self.context))
             .map(Arc::unwrap_or_clone)
     }
 
     fn finish(&self, spec: &ModelSpec, subset: &Subset) -> Result<Arc<Trained>> {
         let (inputs, screened) = (self.inputs(spec, subset)?, self.screen(spec, subset)?);
-        self.once("finish", spec, &inputs, |sample, is_sample| {
+        self.once(FINISH, spec, &inputs, |sample, is_sample| {
             let whole = is_sample.then(|| self.gather(&inputs, &self.whole)).transpose()?;
             let mut finished = spec.learner().finish(&screened, sample, whole.as_ref(), self.context)?;
             if finished.fit.is_none() {
@@ -138,8 +147,10 @@ impl<'a> Fitter<'a> {
     pub fn refit(&self, spec: &ModelSpec, subset: &Subset, model: &Model) -> Result<(Model, usize)> {
         let folds = Folds::of_every_split(self.data, self.usage.window)?;
         self.ensure_memory_for(spec, folds.training_rows)?;
+        let finished = self.finish(spec, subset)?;
+        let _room = self.context.reserve(Problem::bytes(&model.inputs, &folds));
         let all = self.gather(&model.inputs, &folds)?;
-        let fit = spec.learner().refit(&*self.finish(spec, subset)?, &all, self.context)?;
+        let fit = spec.learner().refit(&finished, &all, self.context)?;
         let inputs: Vec<&[f64]> = all.x.iter().map(Vec::as_slice).collect();
         // No later node predicts with it, so only this can find that it overflows.
         ensure!(fit.predict(&inputs, all.y.len())?.is_finite(), "the data has values too large to fit again");

@@ -55,10 +55,14 @@ pub fn pick(values: &[f64], rows: &[usize]) -> Vec<f64> {
 }
 
 impl<'a> Problem<'a> {
+    /// About how much memory a fit to `folds` takes.
+    pub fn bytes(inputs: &[Input], folds: &Folds) -> u64 {
+        COPIES_OF_MATRIX * (folds.rows.len() * (inputs.len() + 1) * size_of::<f64>()) as u64
+    }
+
     pub fn gather(data: &Table, inputs: &'a [Input], folds: &'a Folds, context: &Context) -> Result<Self> {
         let (rows, width) = (folds.rows.len(), inputs.len() + 1);
-        let bytes = COPIES_OF_MATRIX * (rows * width * size_of::<f64>()) as u64;
-        context.ensure_memory(bytes, format_args!("a model on {rows} rows of {width} columns"))?;
+        context.ensure_memory(Self::bytes(inputs, folds), format_args!("a model on {rows} rows of {width} columns"))?;
         let (data, names) = prepare(inputs, data, context)?;
         let gather = |name: &String| Ok(pick(&data.values(name)?, &folds.rows));
         let target = data.schema().target().map_err(anyhow::Error::msg)?;
