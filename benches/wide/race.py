@@ -148,15 +148,22 @@ def race(job: Job, shapes: Sequence[str], folder: Path, seed: int) -> Iterator[R
 
 
 def main(sensift: Sensift, jobs: Sequence[str] = (), shapes: Sequence[str] = (), seed: int | None = None) -> None:
-    seed, folder, results = secrets.randbelow(10**6) if seed is None else seed, sensift.folder, []
+    seed, folder = secrets.randbelow(10**6) if seed is None else seed, sensift.folder
+    results, failures = [], []
     print(f"The seed is {seed}. Times are in milliseconds.")
     for job in (job for job in JOBS if not jobs or job.name in jobs):
-        for result in race(job, [shape for shape in shapes or SHAPES if shape not in job.skips], folder, seed):
-            print(*result.cells(), sep="\t", file=sys.stderr)
-            results.append(result)
+        try:
+            for result in race(job, [shape for shape in shapes or SHAPES if shape not in job.skips], folder, seed):
+                print(*result.cells(), sep="\t", file=sys.stderr)
+                results.append(result)
+        except (AssertionError, ValueError, subprocess.CalledProcessError) as error:
+            # The other jobs' minutes are worth keeping.
+            failures.append(f"`{job.name}` failed: {error}")
     header = ["Job", "Shape", "Python, started", "sensift", "Ratio", "Without Python's start-up", "Computing alone"]
     show(header, (result.cells() for result in sorted(results, key=Result.ratio)))
     if not jobs:
         run = saved_run(folder, "small", seed, {})
         seconds = ((words, call([word.format(run=run) for word in words.split()], folder)[0]) for words in INSTANT)
         show(["Command", "sensift"], ([f"`{words.split()[0]}`", f"{1000 * took:.0f}"] for words, took in seconds))
+    if failures:
+        sys.exit("\n".join(failures))
