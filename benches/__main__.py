@@ -6,7 +6,19 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import agreement, drift, explainers, first_paper, reading, remaining_life, report, second_paper, serving, top_two
+from . import (
+    agreement,
+    archive,
+    drift,
+    explainers,
+    first_paper,
+    reading,
+    remaining_life,
+    report,
+    second_paper,
+    serving,
+    top_two,
+)
 from .measuring import SHARED_DATA, Sensift
 from .wide import race as wide
 from .wide.jobs import JOBS
@@ -21,6 +33,8 @@ BENCHMARKS: dict[str, tuple[Callable[[Sensift], None], bool]] = {
     "top-two-folds": (top_two.on_forward_folds, True),
     "top-two-test": (top_two.on_test_rows, True),
     "agreement": (agreement.main, False),
+    "archive": (archive.main, False),
+    "many-sensors": (archive.wide, False),
     "convert": (reading.main, False),
     "serving": (serving.main, False),
     "report": (report.main, False),

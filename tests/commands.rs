@@ -60,7 +60,22 @@ fn graphs_show_every_edge() {
         "p.yaml",
         "nodes:\n  parts: { op: split, from: log }\n  log: { op: simulate }\noutputs: { rows: parts }",
     );
-    let mermaid = "flowchart TD\n  n0[\"log: simulate\"]\n  n1[\"parts: split\"]\n  n0 -->|data| n1\n  out0[\"rows.parquet\"]\n  n1 -->|data| out0\n";
+    let mermaid = "flowchart TD\n  n0[\"log: simulate<br>(client)\"]\n  n1[\"parts: split<br>(client)\"]\n  n0 -->|data| n1\n  out0[\"rows.parquet\"]\n  n1 -->|data| out0\n";
     assert_eq!(workspace.sensift("graph p.yaml").succeeds(), mermaid);
     assert!(workspace.sensift("graph p.yaml --format dot").succeeds().contains("n0 -> n1 [label=\"data\"];"));
+}
+
+#[test]
+fn graphs_show_what_runs_where_on_a_cluster() {
+    let workspace = Workspace::with_log(&Log::driven(100, 1));
+    let nodes = "log: { op: read, with: { path: log.csv, target: y } }, ranks: { op: sift, from: log }, \
+        model: { op: train, from: log }, slow: { op: sql, from: log, with: { query: SELECT * FROM data } }, \
+        lags: { op: lag, from: slow }";
+    let graph = workspace
+        .write("p.yaml", format!("nodes: {{ {nodes} }}\noutputs: {{ ranks: ranks }}"))
+        .sensift("graph p.yaml")
+        .succeeds();
+    for label in ["read<br>(executors)", "sift<br>(executors)", "train<br>(client, on a sample)", "lag<br>(client)"] {
+        assert!(graph.contains(label), "{graph}");
+    }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub const MOST_EXACT_ROWS: usize = 1 << 20;
 /// Beyond, they come from this many, which puts 95% of them within 0.3 percentiles.
 const THINNED_ROWS: usize = 1 << 17;
+pub const COLUMNS_A_PASS: usize = 64;
 
 pub const THINNING: PassKind = PassKind::summary::<Thinning>();
 
@@ -32,6 +33,17 @@ pub fn stretches(runs: &[Run], count: usize, length: usize) -> Vec<Run> {
 pub fn excerpt(data: &Table, count: usize, length: usize) -> Result<Table> {
     let runs = data.training_runs();
     if row_count(&runs) <= MOST_EXACT_ROWS { Ok(data.clone()) } else { data.cut_to(&stretches(&runs, count, length)) }
+}
+
+/// A summary with a state for each of `columns`, in passes over few enough that a scan has little open.
+pub fn by_column<T, S: Summary<State = Vec<T>>>(
+    data: &Table,
+    columns: &[&str],
+    context: &Context,
+    summary: impl Fn() -> S,
+) -> Result<Vec<T>> {
+    let groups = columns.chunks(COLUMNS_A_PASS).map(|columns| context.summarise(data, columns, summary()));
+    Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 /// Some of a column's training rows.

@@ -2,6 +2,7 @@
 
 mod choose;
 mod columns;
+mod completeness;
 mod excerpts;
 mod extend;
 mod gaps;

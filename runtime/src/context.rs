@@ -2,14 +2,14 @@
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
 use sensift_schemas::Record;
 use serde::Serialize;
 
 use crate::memory::{Memory, Reservation};
-use crate::threads::{self, Threads};
+use crate::threads::{self, Threads, lock};
 use crate::{Intake, NodeRecord, Port, Registry, Settings, Table, Value};
 
 /// Hears how a run is going. Calls come from any thread.
@@ -44,10 +44,6 @@ pub struct Context<'a> {
     pub(crate) inputs: Vec<(&'static str, Value)>,
     pub(crate) wanted: Vec<&'static str>,
     pub(crate) record: Mutex<NodeRecord>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Context<'_> {

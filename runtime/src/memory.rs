@@ -7,6 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use arrow::array::Array;
 
 use crate::Value;
+use crate::threads::lock;
 
 pub(crate) struct Memory {
     pub limit: u64,
@@ -32,7 +33,7 @@ impl Memory {
     /// Counts the columns of `output` for as long as any table has them.
     pub fn count(&self, output: &Value) {
         let Value::Table(table) = output else { return };
-        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = lock(&self.held);
         let first = table.is_held().then(|| table.batches().next()).flatten();
         for array in first.iter().flat_map(|batch| &batch.columns) {
             held.insert(Arc::as_ptr(array).addr(), (Arc::downgrade(array), (table.len() * size_of::<f64>()) as u64));
@@ -41,14 +42,14 @@ impl Memory {
 
     /// How many more bytes of tables may stay in memory.
     pub fn room(&self) -> u64 {
-        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = lock(&self.held);
         held.retain(|_, (array, _)| array.strong_count() > 0);
         self.most_held.saturating_sub(held.values().map(|(_, bytes)| bytes).sum())
     }
 
     /// Waits until `bytes` are free, or nothing else is at work.
     pub fn reserve(&self, bytes: u64) -> Reservation<'_> {
-        let reserved = self.reserved.lock().unwrap_or_else(PoisonError::into_inner);
+        let reserved = lock(&self.reserved);
         let is_full = |reserved: &mut u64| *reserved > 0 && reserved.saturating_add(bytes) > self.limit / 2;
         *self.freed.wait_while(reserved, is_full).unwrap_or_else(PoisonError::into_inner) += bytes;
         Reservation { memory: self, bytes }
@@ -57,7 +58,7 @@ impl Memory {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        *self.memory.reserved.lock().unwrap_or_else(PoisonError::into_inner) -= self.bytes;
+        *lock(&self.memory.reserved) -= self.bytes;
         self.memory.freed.notify_all();
     }
 }

@@ -1,11 +1,10 @@
 //! The rows that a learner gets of a table too large for it.
 
-use std::sync::PoisonError;
-
 use anyhow::Result;
 use sensift_schemas::Split;
 
 use crate::passes::parts;
+use crate::threads::lock;
 use crate::{Context, Run, Table};
 
 /// The sample takes this share of the memory, which leaves room for the copies that fits make of it.
@@ -70,7 +69,7 @@ impl Context<'_> {
         if table.is_held() && runs.is_none() {
             return Ok(table.clone());
         }
-        let mut known = self.resources.threads.waiting(|| table.sample.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut known = self.resources.threads.waiting(|| lock(&table.sample));
         let sample = match known.as_ref().filter(|(seed, _)| *seed == self.seed()) {
             Some((_, sample)) => sample.clone(),
             None => self.hold(&runs.as_ref().map_or_else(|| Ok(table.clone()), |runs| table.cut_to(runs))?)?,

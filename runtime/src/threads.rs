@@ -4,8 +4,9 @@
 //! can therefore nest to any depth without exceeding the budget or deadlocking.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
@@ -13,6 +14,13 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 
 /// How many results each worker may have waiting for their turn.
 const RESULTS_AHEAD: usize = 4;
+
+type Task<'a> = Box<dyn FnOnce() + 'a>;
+
+/// A panic elsewhere ends the run anyway, so what it left half done is never used.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 thread_local! {
     /// For how long this thread, and the workers that it has waited for, have held permits.
@@ -117,30 +125,52 @@ impl Threads {
         if workers <= 1 {
             return items.try_for_each(|item| sink(work(item)?));
         }
-        // Each item books its place in this queue before its work starts, which keeps order and bounds memory.
-        let (queue, places) = bounded::<Receiver<(Result<U>, f64)>>(workers * RESULTS_AHEAD);
-        let items = Mutex::new(items);
-        let next = |queue: &Sender<_>| {
-            let mut items = items.lock().unwrap_or_else(PoisonError::into_inner);
-            let item = self.working(|| items.next())?;
-            let (result, place) = bounded(1);
+        let (items, results) = (Mutex::new(items.fuse()), Mutex::new(HashMap::new()));
+        let (work, results) = (&work, &results);
+        let take = |number: usize| {
+            let item = lock(&items).next()?;
+            let task = move || {
+                let result = work(item);
+                lock(results).insert(number, result);
+            };
+            Some(Box::new(task) as Task)
+        };
+        self.in_order(workers, &take, &mut |number| {
+            let result = lock(results).remove(&number);
+            sink(result.ok_or_else(|| anyhow!("a worker died"))??)
+        })
+    }
+
+    /// Runs the tasks that `take` gives for rising numbers, and calls `deliver` with each number in turn once its task
+    /// has ended. It is not generic, since a copy of its channels for each caller would double the time of a build.
+    fn in_order<'a>(
+        &self,
+        workers: usize,
+        take: &(dyn Fn(usize) -> Option<Task<'a>> + Sync),
+        deliver: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        // Each task books its place in this queue before it starts, which keeps order and bounds memory.
+        let ((queue, places), taken) = (bounded::<Receiver<f64>>(workers * RESULTS_AHEAD), Mutex::new(0..));
+        let next = &|queue: &Sender<_>| {
+            let mut taken = lock(&taken);
+            let task = self.working(|| take(taken.next()?))?;
+            let (ended, place) = bounded(1);
             queue.send(place).ok()?;
-            Some((item, result))
+            Some((task, ended))
         };
         self.waiting(|| {
             std::thread::scope(|scope| {
                 for queue in std::iter::repeat_n(queue, workers) {
-                    let (next, work) = (&next, &work);
                     scope.spawn(move || {
-                        while let Some((item, result)) = next(&queue) {
-                            let _ = result.send((self.working(|| work(item)), BUSY_SECONDS.take()));
+                        while let Some((task, ended)) = next(&queue) {
+                            self.working(task);
+                            let _ = ended.send(BUSY_SECONDS.take());
                         }
                     });
                 }
-                places.into_iter().try_for_each(|place| {
-                    let (result, seconds) = place.recv().map_err(|_| anyhow!("a worker died"))?;
-                    charge(seconds);
-                    self.working(|| sink(result?))
+                places.into_iter().enumerate().try_for_each(|(number, place)| {
+                    charge(place.recv().map_err(|_| anyhow!("a worker died"))?);
+                    self.working(|| deliver(number))
                 })
             })
         })

@@ -91,6 +91,12 @@ impl Errors {
         Self { actual: Moments::of(actual), squared, absolute }
     }
 
+    pub fn merge(&mut self, next: Errors) {
+        self.actual.merge(next.actual);
+        self.squared += next.squared;
+        self.absolute += next.absolute;
+    }
+
     pub fn rmse(&self) -> f64 {
         (self.squared / self.actual.count as f64).sqrt()
     }
@@ -122,6 +128,10 @@ impl Confusion {
         Self(counts)
     }
 
+    pub fn merge(&mut self, next: Confusion) {
+        self.0.iter_mut().flatten().zip(next.0.into_iter().flatten()).for_each(|(count, more)| *count += more);
+    }
+
     pub fn accuracy(&self) -> f64 {
         (0..self.0.len()).map(|class| self.0[class][class]).sum::<usize>() as f64
             / self.0.iter().flatten().sum::<usize>() as f64
@@ -141,24 +151,65 @@ impl Confusion {
     }
 }
 
-/// The area under the ROC curve of each class against the rest, averaged over the classes that have one.
-pub fn roc_auc(actual: &[f64], probabilities: &[Vec<f64>]) -> Option<f64> {
-    let of_class = |(class, scores): (usize, &Vec<f64>)| {
-        let mut rows: Vec<(f64, bool)> =
-            scores.iter().zip(actual).map(|(&score, &actual)| (score, actual == class as f64)).collect();
-        rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut positives, mut negatives, mut wins) = (0.0, 0.0, 0.0);
-        for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-            let hits = tied.iter().filter(|row| row.1).count() as f64;
-            let misses = tied.len() as f64 - hits;
-            (wins, positives, negatives) =
-                (wins + hits * (negatives + misses / 2.0), positives + hits, negatives + misses);
+/// From the hits and misses at each rising score.
+fn area(tied: impl Iterator<Item = [usize; 2]>) -> Option<f64> {
+    let (mut positives, mut negatives, mut wins) = (0.0, 0.0, 0.0);
+    for [misses, hits] in tied.map(|counts| counts.map(|count| count as f64)) {
+        (wins, positives, negatives) = (wins + hits * (negatives + misses / 2.0), positives + hits, negatives + misses);
+    }
+    (positives * negatives > 0.0).then(|| wins / (positives * negatives))
+}
+
+/// How one class's probability ranks its rows against the rest.
+#[derive(Clone, Debug)]
+enum Curve {
+    Exact(Vec<(f64, bool)>),
+    /// The misses and hits in each bin of log-odds. A bin spans under 1% of its distance from even odds.
+    Binned(Vec<[usize; 2]>),
+}
+
+/// The ROC curve of each class against the rest or, of two classes, that of the second.
+#[derive(Clone, Debug)]
+pub struct RocCurves(Vec<Curve>);
+
+impl RocCurves {
+    const MOST_EXACT_CELLS: usize = 1 << 21;
+
+    pub fn new(classes: usize, rows: usize) -> Self {
+        let is_exact = rows * classes <= Self::MOST_EXACT_CELLS;
+        let curve = if is_exact { Curve::Exact(Vec::new()) } else { Curve::Binned(vec![[0; 2]; 1 << u16::BITS]) };
+        Self(vec![curve; classes - usize::from(classes == 2)])
+    }
+
+    pub fn add(&mut self, actual: &[f64], probabilities: &[Vec<f64>]) {
+        let bin = |probability: f64| {
+            let bits = ((probability / (1.0 - probability)).ln() as f32).to_bits();
+            (if bits >> 31 == 1 { !bits } else { bits | 1 << 31 } >> u16::BITS) as usize
+        };
+        let classes = probabilities.iter().enumerate().skip(probabilities.len() - self.0.len());
+        for (curve, (class, scores)) in self.0.iter_mut().zip(classes) {
+            let rows = scores.iter().zip(actual).map(|(&score, &actual)| (score, actual == class as f64));
+            match curve {
+                Curve::Exact(all) => all.extend(rows),
+                Curve::Binned(bins) => rows.for_each(|(score, is_hit)| bins[bin(score)][usize::from(is_hit)] += 1),
+            }
         }
-        (positives * negatives > 0.0).then(|| wins / (positives * negatives))
-    };
-    let areas: Vec<f64> =
-        probabilities.iter().enumerate().skip(usize::from(probabilities.len() == 2)).filter_map(of_class).collect();
-    (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
+    }
+
+    /// The area under them, averaged over the classes that have one.
+    pub fn area(self) -> Option<f64> {
+        let of_curve = |curve| match curve {
+            Curve::Binned(bins) => area(bins.into_iter()),
+            Curve::Exact(mut rows) => {
+                rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+                let count =
+                    |tied: &[(f64, bool)]| [false, true].map(|is| tied.iter().filter(|row| row.1 == is).count());
+                area(rows.chunk_by(|a, b| a.0 == b.0).map(count))
+            }
+        };
+        let areas: Vec<f64> = self.0.into_iter().filter_map(of_curve).collect();
+        (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
+    }
 }
 
 #[cfg(test)]
@@ -178,7 +229,11 @@ mod tests {
         let actual = [0.0, 0.0, 0.0, 1.0, 1.0];
         let confusion = Confusion::of(&actual, &[0.0, 1.0, 1.0, 1.0, 0.0], 2);
         assert_eq!((confusion.accuracy(), confusion.precision_recall_f1()), (0.4, [1.0 / 3.0, 0.5, 0.4]));
-        assert_eq!(roc_auc(&actual, &[vec![], vec![0.1, 0.6, 0.4, 0.9, 0.4]]), Some(4.5 / 6.0));
+        for rows in [5, 1 << 30] {
+            let mut curves = RocCurves::new(2, rows);
+            curves.add(&actual, &[vec![], vec![0.0, 0.6, 0.4, 1.0, 0.4]]);
+            assert_eq!(curves.area(), Some(4.5 / 6.0));
+        }
         assert_eq!(Confusion::of(&[0.0, 1.0, 2.0, 2.0], &[0.0, 2.0, 2.0, 2.0], 3).precision_recall_f1()[1], 2.0 / 3.0);
     }
 

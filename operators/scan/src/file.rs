@@ -183,6 +183,12 @@ impl DataFile {
         table.parquet.as_ref().map(|parquet| parquet.rows())
     }
 
+    /// Values of a column, among which are its lowest and highest, if the file tells them without being read.
+    pub fn extents(&self, name: &str) -> Option<Vec<f64>> {
+        let Contents::Stored(table) = &self.opened.contents else { return None };
+        contained(|| Ok(table.parquet.as_ref().and_then(|parquet| parquet.extents(name)))).ok()?
+    }
+
     /// The rows in the file's order. Of a typed file, only the requested columns are read.
     pub fn scan(&self, requests: &[Request], size: ChunkSize) -> Result<Chunks<'_>> {
         let Contents::Text(table) = &self.opened.contents else {

@@ -5,9 +5,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow::datatypes::SchemaRef;
+use arrow::array::{Array, AsArray};
+use arrow::compute::{cast, concat};
+use arrow::datatypes::{DataType, Float64Type, SchemaRef};
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::arrow::arrow_reader::{
     ArrowReaderBuilder, ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
 };
@@ -77,6 +80,17 @@ impl ParquetFile {
 
     pub fn rows(&self) -> usize {
         self.groups.last().map_or(0, |last| last.end)
+    }
+
+    /// The lowest and highest value of a column of numbers in each row group, if the footer has them all.
+    pub fn extents(&self, name: &str) -> Option<Vec<f64>> {
+        let statistics =
+            StatisticsConverter::try_new(name, self.metadata.schema(), self.metadata.parquet_schema()).ok()?;
+        let groups = self.metadata.metadata().row_groups();
+        let ends =
+            concat(&[&statistics.row_group_mins(groups).ok()?, &statistics.row_group_maxes(groups).ok()?]).ok()?;
+        let ends = cast(&ends, &DataType::Float64).ok().filter(|_| ends.data_type().is_numeric())?;
+        ends.as_primitive::<Float64Type>().iter().map(|end| end.filter(|end| end.is_finite())).collect()
     }
 
     fn narrowed<T>(

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch};
 use arrow::compute::{CastOptions, cast, cast_with_options};
-use arrow::datatypes::{DataType, Float64Type, SchemaRef, TimeUnit, TimestampMicrosecondType};
+use arrow::datatypes::{DataType, Float32Type, Float64Type, SchemaRef, TimeUnit, TimestampMicrosecondType};
 use arrow::ipc::reader::{FileReader, StreamReader};
 use sensift_schemas::{is_constant, repeated};
 
@@ -97,9 +97,11 @@ pub fn to_numbers(array: &dyn Array, missing: &Missing) -> Result<ArrayRef> {
         }),
         _ => None,
     };
-    let numbers = match per_second {
-        Some(_) => cast(&cast(array, &DataType::Int64)?, &DataType::Float64)?,
-        None => cast(array, &DataType::Float64)?,
+    let numbers = match (per_second, array.as_primitive_opt::<Float32Type>()) {
+        (Some(_), _) => cast(&cast(array, &DataType::Int64)?, &DataType::Float64)?,
+        // What loggers mostly store. The general cast checks each value, and so does not vectorise.
+        (_, Some(singles)) => std::sync::Arc::new(singles.unary::<_, Float64Type>(f64::from)),
+        _ => cast(array, &DataType::Float64)?,
     };
     let (numbers, scale) = (numbers.as_primitive::<Float64Type>(), per_second.unwrap_or(1.0));
     if per_second.is_none() && numbers.null_count() == 0 && !missing.changes_any(numbers.values()) {

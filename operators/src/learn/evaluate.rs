@@ -1,14 +1,14 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
-use sensift_kernels::comparison::{block_sums, is_significantly_worse};
-use sensift_kernels::scores::{Confusion, Errors, nasa_score, roc_auc, squared_errors};
-use sensift_runtime::{About, Context, Family, Operator, Port, Value};
+use sensift_kernels::comparison::is_significantly_worse;
+use sensift_kernels::scores::{Confusion, Errors, RocCurves, nasa_score};
+use sensift_runtime::{About, Context, Family, Intake, Operator, Port, Value};
 use sensift_schemas::{
     BEATS_BASELINES, COVERAGE, ConfusionCell, INTERVAL_LEVEL, INTERVAL_WIDTH, Metric, NO_SENSORS, predictions,
 };
 use serde::Deserialize;
 
-use super::groups::Group;
+use super::groups::{Group, StretchSums, even_lengths};
 
 const BLOCKS: usize = 20;
 
@@ -25,44 +25,59 @@ const BLOCKS: usize = 20;
 pub struct Evaluate {}
 
 impl Group<'_> {
-    fn score_quantity(&self) -> Result<Scores> {
-        let (actual, predicted) = (self.values(predictions::ACTUAL)?, self.values(predictions::PREDICTED)?);
-        let errors = Errors::of(&actual, &predicted);
+    fn score_quantity(&self, context: &Context) -> Result<Scores> {
+        let (level, is_life) = (self.level()?, self.table.schema().position(predictions::ACTUAL_UNCAPPED).is_ok());
+        let bounds = [predictions::LOWER, predictions::UPPER].into_iter().filter(|_| level.is_some());
+        let others: Vec<&str> = bounds.chain(is_life.then_some(predictions::ACTUAL_UNCAPPED)).collect();
+        let (mut losses, [mut errors, mut against_truth]) = (self.losses(), [Errors::default(); 2]);
+        let [mut penalty, mut true_penalty, mut covered, mut width] = [0.0; 4];
+        self.each_block(&others, context, |block| {
+            let (actual, predicted) = (&block.actual, &block.predicted.lists()[0]);
+            losses.add(&block.losses());
+            errors.merge(Errors::of(actual, predicted));
+            if let Some(uncapped) = block.others.last().filter(|_| is_life) {
+                let (known, guessed): (Vec<f64>, Vec<f64>) =
+                    uncapped.iter().zip(predicted).filter(|(life, _)| !life.is_nan()).unzip();
+                against_truth.merge(Errors::of(&known, &guessed));
+                penalty += nasa_score(actual, predicted);
+                true_penalty += nasa_score(&known, &guessed);
+            }
+            if let [lower, upper, ..] = &block.others[..] {
+                for ((lower, upper), actual) in lower.iter().zip(upper).zip(actual) {
+                    covered += f64::from(lower <= actual && actual <= upper);
+                    width += upper - lower;
+                }
+            }
+        })?;
         ensure!(errors.rmse().is_finite(), "the errors of `{}` are too large to square", self.model);
         let mut metrics = vec![("rmse", errors.rmse()), ("mae", errors.mae()), ("r2", errors.r2().unwrap_or(f64::NAN))];
-        if let Ok(uncapped) = self.values(predictions::ACTUAL_UNCAPPED) {
-            let (known, guessed): (Vec<f64>, Vec<f64>) =
-                uncapped.iter().zip(&predicted).filter(|(life, _)| !life.is_nan()).unzip();
-            metrics.push(("nasa_score", nasa_score(&actual, &predicted)));
-            let against_truth = [
-                ("rmse_uncapped", Errors::of(&known, &guessed).rmse()),
-                ("nasa_score_uncapped", nasa_score(&known, &guessed)),
-            ];
-            metrics.extend(against_truth.into_iter().filter(|_| !known.is_empty()));
+        metrics.extend(is_life.then_some(("nasa_score", penalty)));
+        if !against_truth.rmse().is_nan() {
+            metrics.extend([("rmse_uncapped", against_truth.rmse()), ("nasa_score_uncapped", true_penalty)]);
         }
-        if let Some(level) = self.level()? {
-            let (lower, upper) = (self.values(predictions::LOWER)?, self.values(predictions::UPPER)?);
-            let (rows, bounds) = (actual.len() as f64, || lower.iter().zip(&upper));
-            let covered = bounds().zip(&actual).filter(|&((lower, upper), actual)| lower <= actual && actual <= upper);
-            let width = bounds().map(|(lower, upper)| upper - lower).sum::<f64>() / rows;
-            metrics.extend([
-                (COVERAGE, covered.count() as f64 / rows),
-                (INTERVAL_LEVEL, level),
-                (INTERVAL_WIDTH, width),
-            ]);
+        if let Some(level) = level {
+            let rows = self.rows() as f64;
+            metrics.extend([(COVERAGE, covered / rows), (INTERVAL_LEVEL, level), (INTERVAL_WIDTH, width / rows)]);
         }
-        Ok(Scores { metrics, losses: block_sums(&squared_errors(&actual, &predicted), BLOCKS), confusion: Vec::new() })
+        Ok(Scores { metrics, losses: losses.sums, confusion: Vec::new() })
     }
 
-    fn score_classes(&self, classes: &[String]) -> Result<Scores> {
-        let (actual, probabilities) = (self.actual()?, self.predicted()?);
-        let (area, predicted) =
-            (roc_auc(&actual, probabilities.lists()).unwrap_or(f64::NAN), probabilities.best_guesses());
-        let matrix = Confusion::of(&actual, &predicted, classes.len());
+    fn losses(&self) -> StretchSums {
+        StretchSums::new(&even_lengths(self.rows(), BLOCKS))
+    }
+
+    fn score_classes(&self, classes: &[String], context: &Context) -> Result<Scores> {
+        let (mut losses, mut curves) = (self.losses(), RocCurves::new(classes.len(), self.rows()));
+        let mut matrix = Confusion::of(&[], &[], classes.len());
+        self.each_block(&[], context, |block| {
+            losses.add(&block.losses());
+            curves.add(&block.actual, block.predicted.lists());
+            matrix.merge(Confusion::of(&block.actual, &block.predicted.best_guesses(), classes.len()));
+        })?;
         let [precision, recall, f1] = matrix.precision_recall_f1();
         let cell = |actual: &String, predicted: &String, count| ConfusionCell {
-            model: self.model.into(),
-            selector: self.selector.into(),
+            model: self.model.clone(),
+            selector: self.selector.clone(),
             split: self.split.name().into(),
             actual: actual.clone(),
             predicted: predicted.clone(),
@@ -75,9 +90,9 @@ impl Group<'_> {
                 ("precision", precision),
                 ("recall", recall),
                 ("f1", f1),
-                ("roc_auc", area),
+                ("roc_auc", curves.area().unwrap_or(f64::NAN)),
             ],
-            losses: block_sums(&self.losses()?, BLOCKS),
+            losses: losses.sums,
             confusion: rows
                 .flat_map(|(actual, counts)| {
                     classes.iter().zip(counts).map(move |(predicted, &count)| cell(actual, predicted, count))
@@ -86,8 +101,10 @@ impl Group<'_> {
         })
     }
 
-    fn score(&self) -> Result<Scores> {
-        let mut scores = self.classes().map_or_else(|| self.score_quantity(), |classes| self.score_classes(classes))?;
+    fn score(&self, context: &Context) -> Result<Scores> {
+        let mut scores = self
+            .classes()
+            .map_or_else(|| self.score_quantity(context), |classes| self.score_classes(classes, context))?;
         scores.metrics.push(("seconds", self.seconds()?));
         scores.metrics.retain(|(_, value)| value.is_finite());
         Ok(scores)
@@ -105,10 +122,11 @@ impl Operator for Evaluate {
     const ABOUT: About = About { name: "evaluate", family: Family::Learn, example: "{ op: evaluate, from: fitted }" };
     const INPUTS: &'static [Port] = &[Port::results(predictions::KIND)];
     const OUTPUTS: &'static [Port] = &[Port::of::<Metric>(), Port::of::<ConfusionCell>()];
+    const INTAKE: Intake = Intake::Stream;
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let groups = Group::all(context.table(predictions::KIND)?)?;
-        let scores = context.map(&groups, Group::score)?;
+        let scores = context.map(&groups, |group| group.score(context))?;
         let mut rows = Vec::new();
         for (group, Scores { metrics, losses, .. }) in groups.iter().zip(&scores) {
             let baselines = groups
@@ -118,8 +136,8 @@ impl Operator for Evaluate {
             let beats = baselines.map(|(_, other)| is_significantly_worse(&other.losses, losses)).reduce(|a, b| a && b);
             let verdict = beats.filter(|_| group.selector != NO_SENSORS).map(|beats| (BEATS_BASELINES, beats.into()));
             rows.extend(metrics.iter().copied().chain(verdict).map(|(metric, value)| Metric {
-                model: group.model.into(),
-                selector: group.selector.into(),
+                model: group.model.clone(),
+                selector: group.selector.clone(),
                 split: group.split.name().into(),
                 metric: metric.into(),
                 value,

@@ -1,16 +1,16 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Result, ensure};
-use arrow::compute::interleave;
+use arrow::compute::concat;
 use schemars::JsonSchema;
 use sensift_kernels::comparison::{Interval, block_sums, holm, paired_p_value, resamples};
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
-use sensift_runtime::{About, Axes, Context, Family, Operator, Port, SEED_AXIS, Table, Value};
+use sensift_runtime::{About, Axes, Context, Family, Intake, Operator, Port, SEED_AXIS, Table, Value};
 use sensift_schemas::{Comparison, Ranking, Record, Role, SECONDS, Selection, Split, predictions};
 use serde::Deserialize;
 
-use super::groups::Group;
+use super::groups::{Group, StretchSums, even_lengths};
 
 const ENOUGH_UNITS: usize = 5;
 const MOST_BLOCKS: usize = 30;
@@ -36,20 +36,22 @@ struct Repeat<'a> {
     resampled: Vec<f64>,
 }
 
-/// The sums of `losses` by block, and the blocks' sizes.
-fn blocks(group: &Group, mut losses: &[f64]) -> [Vec<f64>; 2] {
-    let units = group.unit_rows();
-    if units.len() < ENOUGH_UNITS {
-        return [losses, &vec![1.0; losses.len()]]
-            .map(|values| block_sums(values, losses.len().isqrt().min(MOST_BLOCKS)));
-    }
-    let sums: Vec<f64> = units.iter().map(|&rows| losses.split_off(..rows).unwrap_or_default().iter().sum()).collect();
-    [sums, units.iter().map(|&rows| rows as f64).collect()].map(|values| block_sums(&values, MOST_UNIT_BLOCKS))
+/// The sums of the losses by block, the blocks' sizes, and a hash of the actual values.
+fn blocks(group: &Group, context: &Context) -> Result<([Vec<f64>; 2], u64)> {
+    let (units, rows) = (group.unit_rows(), group.rows());
+    let lengths = if units.len() < ENOUGH_UNITS { even_lengths(rows, rows.isqrt().min(MOST_BLOCKS)) } else { units };
+    let (mut losses, mut contest) = (StretchSums::new(&lengths), DefaultHasher::new());
+    group.each_block(&[], context, |block| {
+        losses.add(&block.losses());
+        block.actual.iter().for_each(|actual| actual.to_bits().hash(&mut contest));
+    })?;
+    let sizes = lengths.iter().map(|&rows| rows as f64).collect();
+    Ok(([losses.sums, sizes].map(|values| block_sums(&values, MOST_UNIT_BLOCKS)), contest.finish()))
 }
 
 impl<'a> Repeat<'a> {
-    fn of(group: &'a Group<'a>, seed: u64) -> Result<Self> {
-        let [sums, sizes] = blocks(group, &group.losses()?);
+    fn of(group: &'a Group<'a>, context: &Context) -> Result<Self> {
+        let (([sums, sizes], contest), seed) = (blocks(group, context)?, context.seed());
         let error = |blocks: Vec<usize>| {
             let [sum, size] = [&sums, &sizes].map(|values| blocks.iter().map(|&block| values[block]).sum::<f64>());
             if group.classes().is_some() { sum / size } else { (sum / size).sqrt() }
@@ -61,16 +63,14 @@ impl<'a> Repeat<'a> {
             "the errors of `{}` are too large to square",
             group.model
         );
-        let mut contest = DefaultHasher::new();
-        group.actual()?.iter().for_each(|actual| actual.to_bits().hash(&mut contest));
-        Ok(Self { group, contest: contest.finish(), error: Interval::of(value, resampled.clone()), resampled })
+        Ok(Self { group, contest, error: Interval::of(value, resampled.clone()), resampled })
     }
 
     /// What stays the same over its repeats.
     fn entrant(&self) -> impl PartialEq {
         (
-            self.group.model,
-            self.group.selector,
+            &self.group.model,
+            &self.group.selector,
             self.group.axes.iter().filter(|(axis, _)| *axis != SEED_AXIS).collect::<Vec<_>>(),
         )
     }
@@ -151,9 +151,8 @@ fn with_axes(rows: &[Comparison], entrants: &[Vec<Repeat>], source: &Table) -> R
         .enumerate()
         .filter(|(_, column)| column.role == Role::Axis && column.name != SEED_AXIS && !rows.is_empty());
     for (position, column) in axes {
-        let arrays: Vec<_> =
-            entrants.iter().map(|repeats| repeats[0].group.batches[0].columns[position].as_ref()).collect();
-        let values = interleave(&arrays, &(0..arrays.len()).map(|entrant| (entrant, 0)).collect::<Vec<_>>())?;
+        let arrays: Vec<_> = entrants.iter().map(|repeats| repeats[0].group.first(position)).collect::<Result<_>>()?;
+        let values = concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
         table = table.with_column(
             sensift_schemas::Column { name: table.schema().free_name(&column.name), ..column.clone() },
             &values,
@@ -172,13 +171,14 @@ impl Operator for Verdict {
         &[Port::results(predictions::KIND), Port::of::<Selection>().optional(), Port::of::<Ranking>().optional()];
     const OUTPUTS: &'static [Port] = &[Port::of::<Comparison>()];
     const GATHERS: bool = true;
+    const INTAKE: Intake = Intake::Stream;
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let source = context.table(predictions::KIND)?;
         let groups = Group::all(source)?;
         let mut entrants: Vec<Vec<Repeat>> = Vec::new();
-        for repeat in context
-            .map(groups.iter().filter(|group| group.split == Split::Test), |group| Repeat::of(group, context.seed()))?
+        for repeat in
+            context.map(groups.iter().filter(|group| group.split == Split::Test), |group| Repeat::of(group, context))?
         {
             match entrants.iter_mut().find(|repeats| repeats[0].entrant() == repeat.entrant()) {
                 Some(repeats) => repeats.push(repeat),

@@ -5,6 +5,8 @@ use sensift_kernels::moments::Moments;
 use sensift_runtime::{Block, Context, PassKind, Summary, Table};
 use serde::{Deserialize, Serialize};
 
+use crate::excerpts::by_column;
+
 pub const MOMENTS: PassKind = PassKind::summary::<ColumnMoments>();
 
 /// Of the values themselves, or of their steps from one row to the next.
@@ -42,9 +44,9 @@ impl Summary for ColumnMoments {
 }
 
 pub fn training_moments(data: &Table, columns: &[&str], context: &Context) -> Result<Vec<Moments>> {
-    context.summarise(data, columns, ColumnMoments { of_steps: false })
+    by_column(data, columns, context, || ColumnMoments { of_steps: false })
 }
 
 pub fn training_step_moments(data: &Table, columns: &[&str], context: &Context) -> Result<Vec<Moments>> {
-    context.summarise(data, columns, ColumnMoments { of_steps: true })
+    by_column(data, columns, context, || ColumnMoments { of_steps: true })
 }

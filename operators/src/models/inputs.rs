@@ -114,9 +114,14 @@ pub fn prepare(inputs: &[Input], data: &Table, context: &Context) -> Result<(Tab
     Ok((context.derive(data, &delayed)?, names))
 }
 
-/// For each row, whether it can be trained on or scored: whether it has the target, and the target's lags.
+/// What a row must have to be trained on or scored: the target, and the target's lags.
+pub fn scored_columns(schema: &Schema) -> Vec<&Column> {
+    schema.with_roles(&[Role::Target, Role::Label, Role::TargetLag])
+}
+
+/// For each row, whether it has the [`scored_columns`].
 pub fn scored_rows(data: &Table) -> Result<Vec<bool>> {
-    let columns = data.schema().with_roles(&[Role::Target, Role::Label, Role::TargetLag]);
+    let columns = scored_columns(data.schema());
     let needed: Vec<usize> = columns.iter().map(|column| data.number_position(&column.name)).collect::<Result<_>>()?;
     Ok(data.batches().map(|batch| batch.complete_rows(&needed)).collect::<Vec<_>>().concat())
 }

@@ -19,7 +19,7 @@ pub use explained::{Explained, Matrix};
 pub use fitter::{DEFAULT_LEVEL, Fitter};
 pub use folds::check_window;
 pub use grid::Predicts;
-pub use inputs::{Input, InputKind, Subset, scored_rows};
+pub use inputs::{Input, InputKind, Subset, prepare, scored_columns, scored_rows};
 pub use interval::Interval;
 pub use plugged::{Estimator, Examples, register_model};
 pub use predictor::{Fit, Model, Models};

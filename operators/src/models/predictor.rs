@@ -5,12 +5,11 @@ use sensift_kernels::classifiers::{DecisionTree, Neighbours, SupportVectors};
 use sensift_kernels::forest::Forest;
 use sensift_kernels::least_squares::Linear;
 use sensift_kernels::scores::Outputs;
-use sensift_runtime::{Batch, Context, Table};
 use serde::{Deserialize, Serialize};
 
 use super::boosting::Link;
 use super::grid::Scaler;
-use super::inputs::{Input, prepare};
+use super::inputs::Input;
 use super::interval::Interval;
 use super::plugged::PluggedFit;
 use super::python::PythonFit;
@@ -130,24 +129,5 @@ impl Model {
     /// As a run folder keeps it, so that equal runs save equal models.
     pub fn timeless(&self) -> Self {
         Self { seconds: None, ..self.clone() }
-    }
-
-    /// Calls `collect` with each batch of `data`, cut to the rows to `keep`, and its predictions. Batches have the
-    /// columns of `data` at their positions.
-    pub fn predict<T: Send>(
-        &self,
-        data: &Table,
-        keep: &[bool],
-        context: &Context,
-        collect: impl Fn(&Batch, Outputs) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let (data, names) = prepare(&self.inputs, data, context)?;
-        let positions: Vec<usize> = names.iter().map(|name| data.number_position(name)).collect::<Result<_>>()?;
-        context.map(data.filter(keep)?.batches(), |batch| {
-            let inputs: Vec<&[f64]> = positions.iter().map(|&position| batch.numbers(position)).collect();
-            let predicted = self.fit.predict(&inputs, batch.len())?;
-            ensure!(predicted.is_finite(), "`{}` overflowed; the data has values too large to model", self.name);
-            collect(batch, predicted)
-        })
     }
 }

@@ -15,7 +15,7 @@ pub struct DropConstant {}
 
 /// Those of `sensors` that do not vary on the training rows.
 fn constant<'a>(data: &Table, sensors: Vec<&'a str>, context: &Context) -> Result<Vec<&'a str>> {
-    let moments = if sensors.is_empty() { Vec::new() } else { training_moments(data, &sensors, context)? };
+    let moments = training_moments(data, &sensors, context)?;
     Ok(sensors.into_iter().zip(moments).filter(|(_, moments)| moments.is_constant()).map(|(name, _)| name).collect())
 }
 

@@ -1,17 +1,15 @@
-use std::ops::Range;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::history::fill_forward;
 use sensift_kernels::moments::Moments;
 use sensift_kernels::quantiles::median;
 use sensift_runtime::{
-    About, Block, Context, Derived, Family, Filter, FilterKind, Intake, Operator, PassKind, Replay, Run, Summary,
-    Table, Value,
+    About, Context, Derived, Family, Filter, FilterKind, Intake, Operator, PassKind, Replay, Table, Value,
 };
 use sensift_schemas::{Column, Role, Split};
 use serde::{Deserialize, Serialize};
 
+use crate::completeness::{COMPLETE, complete_runs, only};
 use crate::excerpts::{THINNING, quantile_rows, row_count, with_thinned};
 use crate::measure::moments::training_moments;
 
@@ -65,45 +63,12 @@ impl Filter for Fill {
     }
 }
 
-/// Finds the rows that lack none of its columns.
-#[derive(Serialize, Deserialize)]
-struct Complete;
-
-impl Summary for Complete {
-    const KIND: &'static str = "complete_rows";
-    type State = Vec<Range<usize>>;
-
-    fn update(&self, block: &Block) -> Self::State {
-        let (mut complete, mut end) = (vec![true; block.len()], block.offset);
-        block
-            .columns
-            .iter()
-            .for_each(|values| complete.iter_mut().zip(values).for_each(|(is, value)| *is &= !value.is_nan()));
-        let rows = |alike: &[bool]| {
-            end += alike.len();
-            alike[0].then(|| end - alike.len()..end)
-        };
-        complete.chunk_by(|a, b| a == b).filter_map(rows).collect()
-    }
-
-    fn merge(&self, state: &mut Self::State, next: Self::State) {
-        state.extend(next);
-    }
-}
-
-/// The rows of `data` that pass as its training rows, and no others, so that a summary reads just those.
-fn only(data: &Table, passes: impl Fn(Split) -> bool) -> Table {
-    let relabel = |run: Run| Run { split: if passes(run.split) { Split::Train } else { Split::Test }, ..run };
-    data.with_runs(&data.runs().into_iter().map(relabel).collect::<Vec<_>>())
-}
-
 fn count_missing(data: &Table, names: &[&str], context: &Context) -> Result<Vec<usize>> {
     with_thinned(data, names, 1, context, |column| column.missing)
 }
 
 fn drop_incomplete(data: &Table, names: &[&str], context: &Context) -> Result<Table> {
-    let (rows, runs) = (context.summarise(&only(data, |_| true), names, Complete)?, data.runs());
-    let complete = data.cut_to(&rows.into_iter().flat_map(|rows| Run::within(&runs, rows)).collect::<Vec<_>>())?;
+    let complete = data.cut_to(&complete_runs(data, names, context)?)?;
     if complete.len() < data.len() {
         context.note(format!("Dropped {} of {} rows for missing values.", data.len() - complete.len(), data.len()));
     }
@@ -136,7 +101,7 @@ impl Operator for Impute {
     };
     const FILTERS: &'static [FilterKind] = &[FilterKind::of::<Fill>()];
     const INTAKE: Intake = Intake::Stream;
-    const PASSES: &'static [PassKind] = &[THINNING, PassKind::summary::<Complete>()];
+    const PASSES: &'static [PassKind] = &[THINNING, COMPLETE];
 
     fn replay(&self) -> Replay {
         if self.strategy == Strategy::Drop { Replay::CompleteRows } else { Replay::Filters }

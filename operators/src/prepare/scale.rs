@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::regimes::REGIME;
 use crate::columns::Columns;
+use crate::excerpts::COLUMNS_A_PASS;
 
 /// Turns columns into z-scores in place, by the mean and the population deviation of the training rows.
 ///
@@ -112,9 +113,12 @@ impl Transform for Scale {
 
     fn learn(&self, columns: &mut [Derived<ZScore>], data: &Table, context: &Context) -> Result<()> {
         let has_regimes = self.by == By::Regime;
-        let names: Vec<&str> =
-            columns.iter().map(|derived| derived.column.name.as_str()).chain(has_regimes.then_some(REGIME)).collect();
-        let moments = context.summarise(data, &names, RegimeMoments { has_regimes })?;
+        let mut moments = Vec::new();
+        for group in columns.chunks(COLUMNS_A_PASS) {
+            let names: Vec<&str> =
+                group.iter().map(|it| &*it.column.name).chain(has_regimes.then_some(REGIME)).collect();
+            moments.extend(context.summarise(data, &names, RegimeMoments { has_regimes })?);
+        }
         for (derived, regimes) in columns.iter_mut().zip(moments) {
             anyhow::ensure!(
                 regimes.iter().all(|moments| moments.squares.is_finite()),

@@ -78,6 +78,7 @@ struct Counting(Tracker);
 
 impl Summary for Counting {
     const KIND: &'static str = "event_counts";
+    const BLOCK_CELLS: usize = 1 << 19;
     type State = Counts;
 
     fn look_back(&self) -> usize {
@@ -94,7 +95,7 @@ impl Summary for Counting {
 }
 
 impl EventTracker {
-    fn track(&self, data: &Table, sensors: &[&str], context: &Context) -> Result<Vec<Ranking>> {
+    fn track(&self, data: &Table, sensors: &[&str], pairs: bool, context: &Context) -> Result<Vec<Ranking>> {
         let target = data.schema().target().map_err(anyhow::Error::msg)?;
         let columns = [&[target.name.as_str()], sensors].concat();
         let excerpt =
@@ -104,7 +105,6 @@ impl EventTracker {
         let thresholds = context.map(samples.chunks(self.spans.len()), |spans| {
             Ok(spans.iter().map(|steps| Thresholds::learn(steps)).collect())
         })?;
-        let pairs = self.redundancy && sensors.len() <= MOST_COMPARED;
         let tracker = Tracker { spans: self.spans.to_vec(), max_delay: self.max_delay, thresholds, pairs };
         let counts = context.summarise(data, &columns, Counting(tracker.clone()))?;
         let row = |Finding { sensor, weight, strength, delay, span, redundancy }| Ranking {
@@ -142,12 +142,20 @@ impl Operator for EventTracker {
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
         let data = context.data()?;
-        let mut rows = self.track(data, &data.schema().sensors(), context)?;
+        let (sensors, mut placed) = (data.schema().sensors(), Vec::new());
+        // In groups, so that a scan of thousands of sensors has few columns open.
+        for group in sensors.chunks(MOST_COMPARED) {
+            placed.extend(
+                self.track(data, group, self.redundancy && group.len() == sensors.len(), context)?.into_iter().zip(0..),
+            );
+        }
+        placed.sort_by(|(a, a_place), (b, b_place)| b.weight.total_cmp(&a.weight).then(usize::cmp(a_place, b_place)));
+        let mut rows: Vec<Ranking> = placed.into_iter().map(|(row, _)| row).collect();
         if self.redundancy && rows.len() > MOST_COMPARED {
             let mut weaker = rows.split_off(MOST_COMPARED);
             let mut strongest: Vec<&str> = rows.iter().map(|row| row.sensor.as_str()).collect();
             strongest.sort_unstable();
-            rows = self.track(data, &strongest, context)?;
+            rows = self.track(data, &strongest, true, context)?;
             // Not having been discounted must not lift a weaker sensor over one that was.
             let least = rows.iter().map(|row| row.weight).fold(f64::MAX, f64::min);
             weaker.iter_mut().for_each(|row| row.weight = row.weight.min(least));

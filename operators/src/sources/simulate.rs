@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::fleet::{self, Engine};
 
 const MOST_CELLS: usize = 1 << 29;
+/// In rows, rounded up.
+const TYPICAL_LIFE: usize = 256;
 
 /// Simulates a composite microsensor or a fleet, in which the channels that matter are known.
 ///
@@ -158,7 +160,7 @@ impl Operator for Simulate {
             mistakes.within("channels", self.channels(), self.least_channels()..=10_000).then(|| self.schema())?;
         match self.device {
             Device::Microsensor => mistakes.within("rows", self.rows, 1..=MOST_CELLS / self.channels()),
-            Device::Fleet => mistakes.within("units", self.units, 1..=MOST_CELLS / self.channels() / 256),
+            Device::Fleet => mistakes.within("units", self.units, 1..=MOST_CELLS / self.channels() / TYPICAL_LIFE),
         };
         mistakes.within("regimes", self.regimes, 1..=12);
         mistakes.within("running", self.running, 0.0..=1.0);
@@ -171,6 +173,8 @@ impl Operator for Simulate {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
+        let rows = if self.device == Device::Fleet { self.units * TYPICAL_LIFE } else { self.rows };
+        context.ensure_memory((2 * rows * self.channels() * size_of::<f64>()) as u64, "simulating this much")?;
         let drivers = if self.drivers().is_empty() { "none".to_owned() } else { quoted_list(&self.drivers()) };
         context.note(format!("The data is simulated. Planted drivers: {drivers}."));
         Ok(vec![if self.device == Device::Fleet { self.fleet(context)? } else { self.microsensor(context)? }.into()])

@@ -8,8 +8,11 @@ use sensift_schemas::{Column, Role, quoted_list};
 use serde::{Deserialize, Serialize};
 
 use super::tally::Tally;
+use crate::excerpts::excerpt;
 
 const MOST_CLASSES: usize = 100;
+const SURVEYED_STRETCHES: usize = 128;
+const SURVEYED_ROWS: usize = 4096;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -139,7 +142,13 @@ pub fn settle(table: Table, task: Task, context: &Context) -> Result<Table> {
     }
     let most_classes = if task == Task::Classify { MOST_CLASSES } else { 2 };
     let columns: Vec<&str> = [target].into_iter().chain(table.schema().first(Role::Time)).map(|it| &*it.name).collect();
-    let mut shape = context.summarise(&table, &columns, Survey { most_classes })?;
+    let survey = |rows: &Table| context.summarise(rows, &columns, Survey { most_classes });
+    // Stretches of a long table show a countdown, but a class may be in any row.
+    let some = excerpt(&table, SURVEYED_STRETCHES, SURVEYED_ROWS)?;
+    let mut shape = survey(&some)?;
+    if some.len() < table.len() && shape.distinct.len() <= most_classes && task != Task::Regress {
+        shape = survey(&table)?;
+    }
     if task == Task::Classify || (task == Task::Auto && shape.distinct.len() == 2) {
         ensure!(shape.distinct.len() <= MOST_CLASSES, too_many());
         shape.distinct.sort_by(f64::total_cmp);

@@ -1,7 +1,7 @@
 //! A node's outputs as cache files, and back.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::{Context, Result, ensure};
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Cache;
 use crate::data::SavedTable;
+use crate::threads::lock;
 use crate::{Batch, NodeRecord, Packed, Registry, Run, Table, Value};
 
 type Name = [u8; blake3::OUT_LEN];
@@ -73,14 +74,11 @@ impl<'a> Entries<'a> {
     }
 
     fn remember(&self, arrays: &[ArrayRef], name: Name) {
-        self.known
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(addresses(arrays), (name, arrays.iter().map(Arc::downgrade).collect()));
+        lock(&self.known).insert(addresses(arrays), (name, arrays.iter().map(Arc::downgrade).collect()));
     }
 
     fn store_column(&self, arrays: Vec<ArrayRef>) -> Result<Name> {
-        if let Some((name, _)) = self.known.lock().unwrap_or_else(PoisonError::into_inner).get(&addresses(&arrays)) {
+        if let Some((name, _)) = lock(&self.known).get(&addresses(&arrays)) {
             return Ok(*name);
         }
         let name = self.store_bytes(&Packed(arrays.clone()).to_bytes()?)?;

@@ -108,16 +108,6 @@ impl Batch {
         self.columns[position].as_primitive::<Float64Type>().values()
     }
 
-    /// One split's values of the column of numbers at `position`, from all of `batches`.
-    pub fn split_values(batches: &[Batch], position: usize, split: Split) -> Vec<f64> {
-        let mut pieces = Vec::new();
-        for batch in batches {
-            let runs = batch.runs.iter().filter(|run| run.split == split);
-            pieces.extend(runs.map(|run| &batch.numbers(position)[run.rows.clone()]));
-        }
-        pieces.concat()
-    }
-
     /// For each row, whether it has a value in all the columns of numbers at `positions`.
     pub fn complete_rows(&self, positions: &[usize]) -> Vec<bool> {
         let mut complete = vec![true; self.len()];

@@ -24,7 +24,18 @@ pub struct Collector<'a> {
 impl<'a> Context<'a> {
     /// For an operator whose intake is `Stream`, since the table may turn out scanned.
     pub fn collector(&'a self, schema: Schema) -> Collector<'a> {
-        Collector { context: self, schema, room: self.resources.memory.room(), held: Vec::new(), spilled: None }
+        self.collector_among(1, schema)
+    }
+
+    /// One of `count` that share the room in memory.
+    pub fn collector_among(&'a self, count: usize, schema: Schema) -> Collector<'a> {
+        Collector {
+            context: self,
+            schema,
+            room: self.resources.memory.room() / count as u64,
+            held: Vec::new(),
+            spilled: None,
+        }
     }
 }
 

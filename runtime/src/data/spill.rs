@@ -11,6 +11,7 @@ use arrow::array::ArrayRef;
 use sensift_schemas::{is_constant, repeated};
 
 use crate::scan::{Chunk, Chunks, Packed, Ranges, Source, chain};
+use crate::threads::lock;
 
 pub(super) struct Spill {
     folder: PathBuf,
@@ -50,7 +51,7 @@ impl Spill {
     fn column(&self, chunk: usize, column: usize) -> Result<ArrayRef> {
         let (rows, edges) = &self.chunks[chunk];
         let mut bytes = vec![0; (edges[column + 1] - edges[column]) as usize];
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.file);
         file.seek(SeekFrom::Start(edges[column]))
             .and_then(|_| file.read_exact(&mut bytes))
             .with_context(|| format!("cannot read a temporary file in {}", self.folder.display()))?;

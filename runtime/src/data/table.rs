@@ -3,13 +3,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, ensure};
-use arrow::array::{ArrayRef, AsArray};
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
 use sensift_schemas::{Schema, Split};
 
 use super::scanned::{Held, Scanned};
 use super::{Batch, Run};
-use crate::scan::{Chunk, Chunks, Source};
+use crate::parts;
+use crate::scan::{Chunks, Cursor, Source};
 
 /// Ordered rows with a schema. It can be read any number of times, so the branches of a diamond never wait on each
 /// other, and cloning shares the values.
@@ -152,14 +153,19 @@ impl Table {
         }
     }
 
+    /// `rows`, in batches of at most `batch_rows`.
+    pub fn read_batches(&self, rows: Range<usize>, batch_rows: usize) -> Result<impl Iterator<Item = Result<Batch>>> {
+        let (runs, all): (_, Vec<usize>) = (self.pieces(), (0..=self.schema.columns.len()).collect());
+        let mut cursor = Cursor::new(self.read(vec![rows.clone()], &all)?);
+        let batch =
+            move |rows: Range<usize>| Ok(Batch::of_chunk(cursor.take_exactly(rows.len())?, Run::covering(&runs, rows)));
+        Ok(parts(rows, batch_rows).map(batch))
+    }
+
     /// The values in `ranges` of the column of numbers at `position`.
     pub fn values_in(&self, ranges: Vec<Range<usize>>, position: usize) -> Result<Vec<f64>> {
-        let mut values = Vec::with_capacity(ranges.iter().map(ExactSizeIterator::len).sum());
-        for chunk in self.read(ranges, &[position])? {
-            let Chunk { columns, .. } = chunk?;
-            values.extend_from_slice(columns[0].as_primitive::<Float64Type>().values());
-        }
-        Ok(values)
+        let rows = ranges.iter().map(ExactSizeIterator::len).sum();
+        Ok(Cursor::new(self.read(ranges, &[position])?).take_numbers(rows, 1)?.remove(0))
     }
 
     /// A whole column in memory.

@@ -42,6 +42,11 @@ pub trait Pass: Serialize + DeserializeOwned + Sync {
         table.schema().columns.len()
     }
 
+    /// Whether it needs something that only this process has.
+    fn is_local(&self) -> bool {
+        false
+    }
+
     fn run(&self, table: &Table, part: Self::Part) -> Result<Self::Output>;
 }
 

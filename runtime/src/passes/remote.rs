@@ -85,7 +85,7 @@ impl<'a> Job<'a> {
 impl Context<'_> {
     /// The run's cluster and the job for it, if there is one and it can do this pass.
     pub(super) fn for_cluster<P: Pass>(&self, table: &Table, pass: &P) -> Option<(&dyn Cluster, Vec<u8>)> {
-        let cluster = self.resources.settings.cluster.as_deref().filter(|_| !table.is_held())?;
+        let cluster = self.resources.settings.cluster.as_deref().filter(|_| !table.is_held() && !pass.is_local())?;
         let checked = |job: Vec<u8>| Job::decode(&job, self.resources.registry).map(drop).map(|()| job);
         let job = Job::encode(table, pass).and_then(checked).inspect_err(|reason| {
             self.note_once(format!("A scan ran on this machine rather than the cluster: {reason}."));

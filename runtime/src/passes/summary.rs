@@ -14,8 +14,6 @@ use crate::{Context, Table, as_numbers};
 
 /// Reading through a shorter hole between training rows is quicker than skipping it.
 const LONGEST_READ_HOLE: usize = 1 << 12;
-/// Blocks hold about this many cells, which stay in a core's cache, unless the table is very wide.
-const BLOCK_CELLS: usize = 1 << 16;
 const BLOCK_ROWS: Range<usize> = 1 << 12..1 << 14;
 
 /// Reduces the training rows to a small state.
@@ -26,6 +24,10 @@ const BLOCK_ROWS: Range<usize> = 1 << 12..1 << 14;
 pub trait Summary: Serialize + DeserializeOwned + Sync {
     /// As for a [`Pass`].
     const KIND: &'static str;
+    /// Blocks hold about this many cells, unless the table is very wide or narrow. By default they stay in a core's
+    /// cache. A large state, which is made and merged for each, is worth more.
+    const BLOCK_CELLS: usize = 1 << 16;
+
     type State: Serialize + DeserializeOwned + Send;
 
     /// How many rows before each counted row it reads.
@@ -189,7 +191,7 @@ impl Context<'_> {
     /// One pass of `summary` over the training rows of `columns`, which it gets as numbers whatever their type.
     pub fn summarise<S: Summary>(&self, table: &Table, columns: &[&str], summary: S) -> Result<S::State> {
         let position = |name: &&str| table.schema().position(name).map_err(anyhow::Error::msg);
-        let block_rows = (BLOCK_CELLS / columns.len().max(1)).clamp(BLOCK_ROWS.start, BLOCK_ROWS.end);
+        let block_rows = (S::BLOCK_CELLS / columns.len().max(1)).clamp(BLOCK_ROWS.start, BLOCK_ROWS.end);
         let pass = Summarising { summary, positions: columns.iter().map(position).collect::<Result<_>>()?, block_rows };
         // Rows in memory cost nothing to reach, so there each block is a task of its own.
         let part_blocks = PART_ROWS / block_rows;

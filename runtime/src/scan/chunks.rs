@@ -1,8 +1,9 @@
 //! Rows on their way out of a scan.
 
 use anyhow::{Context as _, Result};
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::concat;
+use arrow::datatypes::Float64Type;
 
 const BARE_ROWS: usize = 1 << 14;
 
@@ -59,6 +60,19 @@ impl<'a> Cursor<'a> {
     pub fn take(&mut self, most: usize) -> Result<Chunk> {
         let (chunk, rows) = self.advance(most)?;
         Ok(if rows.len() == chunk.rows { chunk.clone() } else { chunk.slice(rows.start, rows.len()) })
+    }
+
+    /// The next `rows` of chunks that have `width` columns of numbers.
+    pub fn take_numbers(&mut self, rows: usize, width: usize) -> Result<Vec<Vec<f64>>> {
+        let (mut columns, mut left): (Vec<_>, _) = ((0..width).map(|_| Vec::with_capacity(rows)).collect(), rows);
+        while left > 0 {
+            let (chunk, taken) = self.advance(left)?;
+            for (values, array) in columns.iter_mut().zip(&chunk.columns) {
+                values.extend_from_slice(&array.as_primitive::<Float64Type>().values()[taken.clone()]);
+            }
+            left -= taken.len();
+        }
+        Ok(columns)
     }
 
     /// `rows` is at least 1.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{ArrayRef, AsArray, UInt32Array};
-use arrow::datatypes::UInt64Type;
-use sensift_runtime::{Batch, Context, Table};
+use arrow::array::{ArrayRef, UInt32Array};
+use sensift_runtime::{Batch, Chunk, Context, Run, Table};
 use sensift_scan::Sort;
+use sensift_schemas::Split;
 
 /// Equal keys keep their order. None is missing.
 pub fn sort_within_units(table: &Table, key: &str, context: &Context) -> Result<Table> {
@@ -22,7 +22,7 @@ pub fn sort_within_units(table: &Table, key: &str, context: &Context) -> Result<
     let mut sorted = context.collector(table.schema().clone());
     let sort = Sort { memory: context.memory() / 4, folder: context.spill_folder(), batch_rows: context.batch_rows() };
     let mut start = 0;
-    let with_unit = |chunk: Result<sensift_runtime::Chunk>| {
+    let with_unit = |chunk: Result<Chunk>| {
         let mut chunk = context.check_stop().and(chunk)?;
         let unit_of = |row: usize| units.partition_point(|unit| unit.end <= row) as u32;
         chunk.columns.push(Arc::new((start..start + chunk.rows).map(unit_of).collect::<UInt32Array>()) as ArrayRef);
@@ -31,8 +31,13 @@ pub fn sort_within_units(table: &Table, key: &str, context: &Context) -> Result<
     };
     let rows = table.read([0..table.len()].into(), &positions)?.map(with_unit);
     sort.run(Box::new(rows), &[width + 1, key], &mut |mut columns| {
-        let numbers = columns.split_off(width)[0].as_primitive::<UInt64Type>().values().clone();
-        context.check_stop().and_then(|()| sorted.push(Batch { rows: numbers, ..Batch::new(columns, 0) }))
+        columns.pop();
+        let rows = columns[0].len();
+        context.check_stop()?;
+        sorted.push(Batch::of_chunk(
+            Chunk { rows, columns },
+            [Run { rows: 0..rows, unit: 0, segment: 0, split: Split::Train }].into(),
+        ))
     })?;
     Ok(sorted.finish().with_runs(&table.runs()))
 }

@@ -72,7 +72,7 @@ impl Operator for Read {
         if let Some((gap, time)) = gap.zip(table.schema().first(Role::Time)) {
             context.save(&SavedGap::new(gap, time, reader.date_order()))?;
         }
-        sentinels::check(&table, self, context)?;
+        sentinels::check(&table, &reader.archive.files, self, context)?;
         Ok(vec![target::settle(table, self.task, context)?.into()])
     }
 }

@@ -6,13 +6,18 @@ use anyhow::{Result, bail};
 use arrow::datatypes::DataType;
 use sensift_kernels::extremes::{End, Extremes, MOST_DISTINCT};
 use sensift_runtime::{Block, Context, Summary, Table};
+use sensift_scan::DataFile;
 use sensift_schemas::{Role, quoted_list};
 use serde::{Deserialize, Serialize};
 
 use super::options::{OnSentinel, Read};
+use crate::excerpts::by_column;
 
 const FEWEST_REPEATS: usize = 3;
-const COLUMNS_A_PASS: usize = 64;
+/// How far outside the other values a sentinel lies, in their spreads.
+const FAR: f64 = 3.0;
+const FAR_FOR_A_CUSTOM: f64 = 0.5;
+const FAR_FOR_ITS_SIGN: f64 = 0.1;
 
 /// Nines, the ends of integer types, round negative numbers and the largest floats.
 fn is_customary(value: f64) -> bool {
@@ -50,20 +55,30 @@ pub fn find(Extremes { ends, distinct, .. }: &Extremes) -> Vec<(f64, usize)> {
     let (low, high) = (ends[0].next, -ends[1].next);
     let judge = |(end, sign): (&End, f64)| {
         let value = end.value * sign;
-        let is_impossible_sign = value < 0.0 && low >= 0.0 && (value.fract() == 0.0 || is_customary(value));
-        // In spreads of the other values.
-        let far = if is_impossible_sign {
-            0.1
+        let far = if value < 0.0 && low >= 0.0 && (value.fract() == 0.0 || is_customary(value)) {
+            FAR_FOR_ITS_SIGN
         } else if is_customary(value) {
-            0.5
+            FAR_FOR_A_CUSTOM
         } else {
-            3.0
+            FAR
         };
         (value != 0.0 && end.next - end.value > far * (high - low)).then_some(())?;
         // Any other value that stands in one stretch is a stuck reading.
-        (end.count >= FEWEST_REPEATS && (far < 1.0 || end.stretches > 1)).then_some((value, end.count))
+        (end.count >= FEWEST_REPEATS && (far < FAR || end.stretches > 1)).then_some((value, end.count))
     };
     ends.iter().zip([1.0, -1.0]).filter_map(judge).collect()
+}
+
+/// Whether the files' own statistics show that neither end of the column lies far from another value, which spares
+/// a scan of it. The true neighbours of the ends can only be nearer.
+fn is_cleared(files: &[DataFile], name: &str) -> bool {
+    let extents: Option<Vec<_>> = files.iter().map(|file| file.extents(name)).collect();
+    extents.map(|extents| Extremes::of(&extents.concat()).ends).is_some_and(|[low, high]| {
+        let (spread, is_alone_below_zero) = (-high.next - low.next, low.value < 0.0 && low.next >= 0.0);
+        let is_near = |end: End, far: f64| end.value == 0.0 || end.next - end.value <= far * spread;
+        is_near(low, if is_alone_below_zero { FAR_FOR_ITS_SIGN } else { FAR_FOR_A_CUSTOM })
+            && is_near(high, FAR_FOR_A_CUSTOM)
+    })
 }
 
 /// A number as it can be typed, however large.
@@ -71,12 +86,13 @@ pub fn spell(value: f64) -> String {
     if value.abs() >= 1e16 { format!("{value:e}") } else { value.to_string() }
 }
 
-pub fn check(table: &Table, read: &Read, context: &Context) -> Result<()> {
+pub fn check(table: &Table, files: &[DataFile], read: &Read, context: &Context) -> Result<()> {
     let mut columns = table.schema().with_roles(&[Role::Sensor, Role::Target]);
-    columns.retain(|column| column.data_type == DataType::Float64);
+    columns.retain(|column| {
+        column.data_type == DataType::Float64 && (table.is_held() || !is_cleared(files, &column.name))
+    });
     let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
-    let extremes = names.chunks(COLUMNS_A_PASS).map(|names| context.summarise(table, names, Search));
-    let found: Vec<_> = extremes.collect::<Result<Vec<_>>>()?.iter().flatten().map(find).collect();
+    let found: Vec<_> = by_column(table, &names, context, || Search)?.iter().map(find).collect();
     let mut values: Vec<f64> =
         found.iter().flatten().map(|(value, _)| *value).filter(|it| !read.not_missing.contains(it)).collect();
     values.sort_by(f64::total_cmp);
