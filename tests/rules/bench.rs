@@ -1,11 +1,17 @@
 //! Runs one operator's example on a log, behind the nodes that examples take their inputs from.
 
-use sensift_runtime::{Family, Kind, Pipeline, Settings, execute};
+use std::sync::LazyLock;
+
+use sensift_operators::{Permit, allow_programs};
+use sensift_runtime::{Family, Kind, Pipeline, Settings, Stop, execute};
 
 use crate::support::{Frame, Log, Noise, Workspace};
 
 pub const UNIT_ROWS: usize = 200;
 const UNITS: usize = 5;
+
+/// For `external`. It is the whole process's, so no test may give it up.
+static PERMIT: LazyLock<Permit> = LazyLock::new(|| allow_programs(Stop::default()));
 
 /// Each stands after those that it needs.
 const UPSTREAM: &[(&str, &str)] = &[
@@ -126,6 +132,7 @@ impl Trial {
         if layout.from_saved_yaml {
             planned = plan("elsewhere/pipeline.yaml", &planned.resolved_yaml().unwrap())?;
         }
+        LazyLock::force(&PERMIT);
         let settings = Settings {
             threads: layout.threads,
             batch_rows: layout.batch_rows,
