@@ -60,7 +60,8 @@ fn read_stdin(shared: &Shared) -> Result<()> {
 pub fn stream(stream: &Stream, registry: &Registry) -> Result<String> {
     let (listener, source, started) = listener(stream, registry).map_err(WrongUsage::from)?;
     let subscription = Subscription::new(&stream.broker).map_err(WrongUsage::from)?;
-    let permit = programs::permit(&started, &stream.which.external, &Stop::default())?;
+    let stop = Stop::default();
+    let permit = programs::permit(&started, &stream.which.external, &stop)?;
     let feed = Feed::new(listener.needs(), source, stream.max_units.get()).map_err(WrongUsage::from)?;
     let checkpoint = stream.checkpoint.clone().map(|path| Checkpoint::new(path, &listener.identity()));
     let mut session = Session::new(feed, listener, stream.format, permit);
@@ -76,7 +77,7 @@ pub fn stream(stream: &Stream, registry: &Registry) -> Result<String> {
         // The input is given again, from its start or from any row before the checkpoint.
         session.feed.expect_repeats();
     }
-    let shared = Shared::start(session, checkpoint, Duration::from_millis(stream.checkpoint_every))?;
+    let shared = Shared::start(session, checkpoint, Duration::from_millis(stream.checkpoint_every), stop)?;
     let outcome = subscription.map_or_else(|| read_stdin(&shared), |subscription| subscription.follow(&shared));
     let closed = shared.close();
     match outcome {

@@ -8,11 +8,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use sensift_runtime::Stopped;
+use sensift_runtime::{Stop, Stopped};
 
 use super::checkpoint::Checkpoint;
 use super::session::Session;
 use crate::terminal;
+
+/// After Ctrl-C, how long a model's program has to answer the rows that it was given.
+const GRACE: Duration = Duration::from_secs(1);
 
 pub struct Shared {
     /// None once it has ended or failed.
@@ -28,7 +31,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Shared {
-    pub fn start(session: Session, checkpoint: Option<Checkpoint>, every: Duration) -> Result<Arc<Self>> {
+    /// `stop` ends the model's program.
+    pub fn start(session: Session, checkpoint: Option<Checkpoint>, every: Duration, stop: Stop) -> Result<Arc<Self>> {
         let (has_checkpoint, checkpoint) = (checkpoint.is_some(), checkpoint.map(|it| (it, session.feed.rows())));
         let shared =
             Arc::new(Self { session: Some(session).into(), turn: Mutex::default(), checkpoint: checkpoint.into() });
@@ -41,7 +45,11 @@ impl Shared {
             if was_interrupted.swap(true, Ordering::Relaxed) {
                 std::process::exit(crate::INTERRUPTED.into());
             }
-            let shared = interrupted.clone();
+            let (shared, stop) = (interrupted.clone(), stop.clone());
+            std::thread::spawn(move || {
+                std::thread::sleep(GRACE);
+                stop.request();
+            });
             std::thread::spawn(move || {
                 let closed = shared.close().inspect_err(terminal::complain);
                 std::process::exit(if closed.is_ok() { crate::INTERRUPTED } else { crate::FAILED }.into())
