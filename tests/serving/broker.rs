@@ -16,10 +16,14 @@ struct Broker {
     running: Option<Running>,
 }
 
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 impl Broker {
     /// It is not started. It lets in only the user `plant`.
     fn new() -> Self {
-        let (port, folder) = (TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(), Workspace::new());
+        let (port, folder) = (free_port(), Workspace::new());
         let users = folder.path("users");
         assert!(
             Command::new("mosquitto_passwd")
@@ -105,6 +109,39 @@ fn a_lasting_session_gets_what_was_sent_while_it_was_away() {
         written + rest.split_once('\n').unwrap().1,
         workspace.stream("stream out", workspace.read("log.csv")).succeeds()
     );
+}
+
+#[test]
+#[ignore = "needs Mosquitto and OpenSSL"]
+fn over_tls_it_trusts_only_the_certificates_that_it_is_given() {
+    let (workspace, mut broker) = (with_lagged_run(&timed_log(300, 1), ""), Broker::new());
+    for name in ["own", "other"] {
+        let request = format!(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem \
+             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+        );
+        let made = Command::new("openssl").args(request.split_whitespace()).current_dir(workspace.path("")).output();
+        assert!(made.unwrap().status.success());
+    }
+    let (port, [key, certificate]) =
+        (free_port(), ["own.key", "own.pem"].map(|file| workspace.path(file).display().to_string()));
+    let listener = format!("listener {port} 127.0.0.1\ncertfile {certificate}\nkeyfile {key}\n");
+    broker.folder.write("settings", broker.folder.read("settings") + &listener);
+    broker.start();
+    let line = format!("stream out --mqtt mqtts://plant@127.0.0.1:{port} --topic plant/#");
+    let follow = |flags: &str, system: &str| {
+        let mut command = workspace.command(&format!("{line} {flags}").split_whitespace().collect::<Vec<_>>());
+        Running::start(
+            command.env("SENSIFT_MQTT_PASSWORD", PASSWORD).env("SSL_CERT_FILE", system).env_remove("SSL_CERT_DIR"),
+        )
+    };
+    follow("--ca-file other.pem", "own.pem").hear("certificate");
+    follow("", "absent.pem").hear("--ca-file");
+    follow("", "own.pem").hear("Subscribed");
+    let stream = follow("--ca-file own.pem", "other.pem");
+    stream.hear("Subscribed");
+    broker.publish(&["time,a,b,y\n1,1,1,1"]);
+    assert!(stream.receive(2).ends_with("warming up\n"));
 }
 
 #[test]

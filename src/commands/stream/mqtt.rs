@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
+use rumqttc::tokio_rustls::rustls::crypto::ring;
+use rumqttc::tokio_rustls::rustls::{ClientConfig, RootCertStore};
 use rumqttc::{
     Client, ConnectReturnCode, ConnectionError, Event, MqttOptions, Packet, QoS, SubscribeReasonCode, Transport,
 };
@@ -40,6 +42,16 @@ fn lines(payload: &[u8]) -> Vec<u8> {
     payload.strip_suffix(b"\n").unwrap_or(payload).iter().map(flattened).chain([b'\n']).collect()
 }
 
+/// The client's own default panics if any of the system's certificates cannot be read.
+fn trusting_the_system() -> Result<ClientConfig> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    ensure!(!roots.is_empty(), "this system has no certificates to trust; give them with --ca-file");
+    #[allow(deprecated, reason = "ring is the one provider that is built in")]
+    let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
+    Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
+}
+
 impl Subscription {
     /// None if no broker is named.
     pub fn new(Broker { mqtt, topic, client_id, ca_file }: &Broker) -> Result<Option<Self>> {
@@ -72,7 +84,7 @@ impl Subscription {
                         std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
                     Transport::tls(certificates, None, None)
                 }
-                None => Transport::tls_with_default_config(),
+                None => Transport::tls_with_config(trusting_the_system()?.into()),
             });
         }
         Ok(Some(Self { options, topic, address: format!("{host}:{port}") }))
