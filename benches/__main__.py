@@ -12,6 +12,7 @@ from . import (
     drift,
     explainers,
     first_paper,
+    intervals,
     reading,
     remaining_life,
     report,
@@ -42,6 +43,8 @@ BENCHMARKS: dict[str, tuple[Callable[[Sensift], None], bool]] = {
     "life-test": (remaining_life.on_test_engines, True),
     "drift-folds": (drift.on_forward_folds, True),
     "drift-test": (drift.on_test_rows, True),
+    "intervals-folds": (intervals.on_forward_folds, True),
+    "intervals-test": (intervals.on_test_rows, True),
 }
 
 
