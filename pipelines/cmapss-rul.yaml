@@ -10,10 +10,12 @@ params:
   set: FD001
   fold: null
   last_rows: true
+  # With 0.1, a tenth of the engines are held out to calibrate prediction intervals, which costs about 1% of accuracy.
+  validation: 0
 nodes:
   engines: { op: cmapss, with: { path: "${data}", set: "${set}" } }
-  # The model is chosen on folds of whole training engines, and the validation engines calibrate its intervals.
-  parts:   { op: split, from: engines, with: { by: unit, fold: "${fold}", folds: 5 } }
+  # The model is chosen on folds of whole training engines.
+  parts:   { op: split, from: engines, with: { by: unit, validation: "${validation}", fold: "${fold}", folds: 5 } }
   life:    { op: rul, from: parts, with: { cap: 125 } }
   regimes: { op: regimes, from: life, with: { columns: "setting*", as_inputs: false } }
   scaled:  { op: scale, from: regimes, with: { by: regime } }
