@@ -9,15 +9,22 @@ const POINTS: usize = 32;
 vectorised! {
     /// Both are given an input at a time.
     fn squared_distances(points: &[[f64; POINTS]], rows: &[[f64; ROWS]]) -> [[f64; POINTS]; ROWS] {
-        let mut sums = [[0.0; POINTS]; ROWS];
+        // With a loop over the rows, the compiler vectorises across them, which is 18 times slower.
+        let [mut first, mut second, mut third, mut fourth] = [[0.0; POINTS]; ROWS];
         for (points, rows) in points.iter().zip(rows) {
-            for row in 0..ROWS {
-                for point in 0..POINTS {
-                    sums[row][point] += (points[point] - rows[row]) * (points[point] - rows[row]);
-                }
-            }
+            add_squares(&mut first, points, rows[0]);
+            add_squares(&mut second, points, rows[1]);
+            add_squares(&mut third, points, rows[2]);
+            add_squares(&mut fourth, points, rows[3]);
         }
-        sums
+        [first, second, third, fourth]
+    }
+}
+
+#[inline(always)]
+fn add_squares(sums: &mut [f64; POINTS], points: &[f64; POINTS], x: f64) {
+    for (sum, point) in sums.iter_mut().zip(points) {
+        *sum += (point - x) * (point - x);
     }
 }
 
