@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use bytesize::ByteSize;
 use clap::{Arg, Args, ValueEnum, value_parser};
 use sensift_operators::replay::Choice;
 
@@ -45,6 +46,9 @@ pub struct Predict {
     /// How many threads compute [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    /// The most that it may take, such as 4GB; larger data is scanned [default: most of the machine's]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<ByteSize>,
     #[command(flatten)]
     pub which: WhichModel,
     #[command(flatten)]

@@ -19,7 +19,7 @@ use crate::reading::Reading;
 use crate::spreadsheet;
 
 /// Enough to keep every thread busy, and few enough to hold.
-const BATCHES_AT_ONCE: usize = 64;
+const BATCHES_AT_ONCE: usize = 32;
 
 /// The run, and its model.
 pub fn open(
@@ -115,7 +115,7 @@ fn write(predictor: &Arc<Predictor>, path: &Path, is_parquet: bool, context: &Co
     answer_all(predictor, &keys, context, spreadsheet::plain_lines, |lines| Ok(file.write_all(lines.as_bytes())?))
 }
 
-pub fn predict(Predict { run, out, threads, which, reading }: &Predict, registry: &Registry) -> Result<String> {
+pub fn predict(Predict { run, out, threads, memory, which, reading }: &Predict, registry: &Registry) -> Result<String> {
     let is_parquet = is_parquet(out).map_err(WrongUsage::from)?;
     let (run, predictor) = open(run, which, reading, registry)?;
     predictor.files().and_then(|_| ensure_harmless(out, &run, &predictor)).map_err(WrongUsage::from)?;
@@ -125,7 +125,8 @@ pub fn predict(Predict { run, out, threads, which, reading }: &Predict, registry
         context.note(format!("Wrote {} rows to {}: {counts}.", context.data()?.len(), out.display()));
         Ok(Table::new(Schema::default(), Vec::new()))
     }));
-    let (plan, settings) = (Plan::of_actions(actions, registry)?, job_settings(*threads));
+    let (plan, mut settings) = (Plan::of_actions(actions, registry)?, job_settings(*threads));
+    settings.memory = memory.map_or(settings.memory, |size| size.as_u64());
     let started = [programs::of_plan(&plan), Vec::from_iter(predictor.model().program())].concat();
     let _permit = programs::permit(&started, &which.external, &settings.stop)?;
     let notes = execute_job(&plan, &settings)?.nodes.into_iter().flat_map(|node| node.notes);

@@ -56,6 +56,15 @@ fn each_row_has_a_status_and_one_with_no_input_has_no_prediction() {
 }
 
 #[test]
+fn data_larger_than_the_memory_gives_the_same_file() {
+    let (workspace, log) = (with_lagged_run(&timed_log(300, 1), ""), timed_log(100_000, 2));
+    log.slice(0..60_000).write(&workspace.path("archive/1.parquet"));
+    log.slice(60_000..100_000).write(&workspace.path("archive/2.parquet"));
+    let held = workspace.predict("archive --threads 1");
+    assert!(held.len() == 100_000 && held == workspace.predict("archive --memory 3MB"));
+}
+
+#[test]
 fn a_model_with_lags_asks_for_the_live_target() {
     let log = timed_log(300, 1);
     let workspace = with_lagged_run(&log, "");
