@@ -8,7 +8,9 @@ mod execute;
 mod folder;
 mod manifest;
 mod memory;
+mod mistakes;
 mod operator;
+mod option_types;
 mod passes;
 mod plan;
 mod program;
@@ -33,9 +35,9 @@ pub use execute::{Finished, execute};
 pub use folder::{Document, REPORT, RunFolder};
 pub use manifest::{ClusterWork, InputFile, NodeRecord};
 pub use memory::Reservation;
-pub use operator::{
-    About, Family, FilePath, Intake, Kind, Mistakes, OneOrMany, Operator, Options, Port, QueryText, Value,
-};
+pub use mistakes::Mistakes;
+pub use operator::{About, Family, Intake, Kind, Operator, Options, Port, Value};
+pub use option_types::{FilePath, OneOrMany, QueryText};
 pub use passes::{BULKY_PART_ROWS, Block, Cluster, Job, PART_ROWS, Pass, PassKind, Stretch, Summary, parts};
 pub use plan::{Link, Node, Pipeline, Plan, Problem, Problems, SEED_AXIS, axis_placeholder, json_schema};
 pub use program::{AnyFilter, Filter, FilterKind, Formula, Program, ProgramState, SavedProgram, WarmUp};

@@ -1,18 +1,16 @@
 //! What an operator declares: its options, its ports and its check.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
-use std::ops::{Deref, RangeInclusive};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use schemars::{JsonSchema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use sensift_schemas::{Record, Schema};
-use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::{Context, FilterKind, InputFile, PassKind, Replay, SourceKind, Table};
+use crate::{Context, FilterKind, InputFile, Mistakes, PassKind, Replay, SourceKind, Table};
 
 /// An operator's type is the struct of its options. Its doc comments are its help, its JSON Schema and its page in
 /// the manual.
@@ -164,152 +162,5 @@ impl From<Table> for Value {
 impl<R: Record> From<Vec<R>> for Value {
     fn from(records: Vec<R>) -> Self {
         Value::Table(Table::from_records(&records))
-    }
-}
-
-/// Gathers what is wrong with a node, each message with the option to point at.
-#[derive(Debug, Default)]
-pub struct Mistakes {
-    pub(crate) found: Vec<(Option<&'static str>, String)>,
-    programs: Vec<String>,
-}
-
-impl Mistakes {
-    /// Declares that the node starts `program`. A run must then be allowed to, and caches nothing from the node on.
-    pub fn starts(&mut self, program: impl Display) {
-        self.programs.push(program.to_string());
-    }
-
-    pub fn programs(&self) -> &[String] {
-        &self.programs
-    }
-
-    pub fn add(&mut self, option: &'static str, message: impl Display) {
-        self.found.push((Some(option), message.to_string()));
-    }
-
-    /// The value, or else its error is a mistake in `option`.
-    pub fn take<T>(&mut self, option: &'static str, result: Result<T, impl Display>) -> Option<T> {
-        result.map_err(|error| self.add(option, format_args!("{error:#}"))).ok()
-    }
-
-    /// The value, or else its error is a mistake in what the node is fed.
-    pub fn need<T>(&mut self, result: Result<T, impl Display>) -> Option<T> {
-        result.map_err(|error| self.found.push((None, format!("{error:#}")))).ok()
-    }
-
-    /// Whether `value` is in `range`; if not, that is a mistake.
-    pub fn within<T: PartialOrd + Display>(
-        &mut self,
-        option: &'static str,
-        value: T,
-        range: RangeInclusive<T>,
-    ) -> bool {
-        let is_within = range.contains(&value);
-        if !is_within {
-            self.add(option, format!("`{option}` must be from {} to {}, not {value}", range.start(), range.end()));
-        }
-        is_within
-    }
-
-    /// Whether there are `values`, and each is in `range`.
-    pub fn all_within<T: PartialOrd + Display + Copy>(
-        &mut self,
-        option: &'static str,
-        values: &[T],
-        range: RangeInclusive<T>,
-    ) -> bool {
-        if values.is_empty() {
-            self.add(option, format!("`{option}` needs at least one value"));
-        }
-        !values.is_empty() && values.iter().all(|&value| self.within(option, value, range.clone()))
-    }
-
-    /// Takes over the mistakes of `others`, and returns whether there were none.
-    pub fn absorb(&mut self, others: Mistakes) -> bool {
-        let was_clean = others.found.is_empty();
-        self.found.extend(others.found);
-        self.programs.extend(others.programs);
-        was_clean
-    }
-
-    pub fn into_result(self) -> Result<()> {
-        let messages: Vec<String> = self.found.into_iter().map(|(_, message)| message).collect();
-        if messages.is_empty() { Ok(()) } else { Err(anyhow::Error::msg(messages.join("\n"))) }
-    }
-}
-
-/// An option that names a file, a folder or a glob. The plan makes it absolute.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FilePath(pub PathBuf);
-
-impl FilePath {
-    /// The JSON Schema format by which the plan knows such an option.
-    pub(crate) const FORMAT: &str = "path";
-}
-
-impl JsonSchema for FilePath {
-    fn schema_name() -> Cow<'static, str> {
-        "FilePath".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
-        json_schema!({ "type": "string", "format": Self::FORMAT })
-    }
-}
-
-/// An option that holds a query. The plan turns each `${name}` in it into `$name`, with its value under the option
-/// `params`, so that no param can change what the query does.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[schemars(extend("format" = QueryText::FORMAT))]
-pub struct QueryText(pub String);
-
-impl QueryText {
-    pub(crate) const FORMAT: &str = "query";
-}
-
-/// A list option that also takes a single value.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct OneOrMany<T>(pub Vec<T>);
-
-impl<T> Default for OneOrMany<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> Deref for OneOrMany<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<T, const N: usize> From<[T; N]> for OneOrMany<T> {
-    fn from(values: [T; N]) -> Self {
-        Self(values.into())
-    }
-}
-
-impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
-    // An untagged enum would hide why an item was refused.
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let items = match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::Array(items) => items,
-            item => vec![item],
-        };
-        items.into_iter().map(serde_json::from_value).collect::<Result<_, _>>().map(Self).map_err(D::Error::custom)
-    }
-}
-
-impl<T: JsonSchema> JsonSchema for OneOrMany<T> {
-    fn schema_name() -> Cow<'static, str> {
-        format!("OneOrMany_{}", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> schemars::Schema {
-        let item = generator.subschema_for::<T>();
-        json_schema!({ "anyOf": [item, { "type": "array", "items": item }] })
     }
 }
