@@ -1,7 +1,7 @@
 //! CSV in which a spreadsheet finds no formula, whatever the columns are called.
 
 use anyhow::Result;
-use arrow::array::ArrayRef;
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 /// Without it Excel takes UTF-8 for the system's code page.
@@ -10,6 +10,7 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 /// Where a cell can begin for a spreadsheet that expects another separator, as it does in much of Europe.
 const OTHER_SEPARATORS: [char; 4] = [';', '\t', '\r', '\n'];
+const USUAL_CELL_BYTES: usize = 20;
 
 /// A cell of text. An apostrophe goes before whatever could be taken for a formula.
 pub fn text(text: &str) -> String {
@@ -62,10 +63,19 @@ fn is_harmless(cell: &str) -> bool {
 
 fn lines_ended_by(end: &str, columns: &[ArrayRef]) -> Result<String> {
     let formatters = columns.iter().map(|column| ArrayFormatter::try_new(column, &FormatOptions::new()));
-    let (formatters, mut lines) = (formatters.collect::<Result<Vec<_>, _>>()?, String::new());
-    for row in 0..columns.first().map_or(0, |column| column.len()) {
+    let (formatters, rows) = (formatters.collect::<Result<Vec<_>, _>>()?, columns.first().map_or(0, |it| it.len()));
+    let floats: Vec<Option<&Float64Array>> = columns.iter().map(|column| column.as_primitive_opt()).collect();
+    let (mut lines, mut digits) = (String::with_capacity(rows * columns.len() * USUAL_CELL_BYTES), zmij::Buffer::new());
+    for row in 0..rows {
         for (place, (column, formatter)) in columns.iter().zip(&formatters).enumerate() {
-            lines += if place > 0 { "," } else { "" };
+            if place > 0 {
+                lines.push(',');
+            }
+            // Most cells are these, and Arrow spells them more slowly.
+            if let Some(floats) = floats[place] {
+                lines += if floats.is_valid(row) { digits.format(floats.value(row)) } else { "" };
+                continue;
+            }
             let start = lines.len();
             formatter.value(row).write(&mut lines)?;
             if !column.data_type().is_numeric() && !is_harmless(&lines[start..]) {

@@ -1,11 +1,8 @@
 //! Linear models. Penalties apply to standardised inputs, so they mean the same in any units.
 
 use anyhow::Result;
-use linfa::Dataset;
-use linfa::traits::Fit as _;
-use linfa_logistic::{LogisticRegression, MultiLogisticRegression};
-use ndarray::{Array1, Array2, ShapeBuilder};
 use schemars::JsonSchema;
+use sensift_kernels::classifiers::logistic_weights;
 use sensift_kernels::least_squares::{Gram, Linear, Term};
 use sensift_kernels::moments::Moments;
 use sensift_runtime::{Context, Mistakes, OneOrMany};
@@ -20,12 +17,6 @@ const NEVER: f64 = -1e3;
 
 fn least_squares(problem: &Problem, rows: &[usize], penalty: f64) -> Result<Fit> {
     Ok(Fit::Linear(Gram::of(&problem.x, &problem.y, rows).fit(&(0..problem.x.len()).collect::<Vec<_>>(), penalty)))
-}
-
-/// The scaler of `rows`, and their scaled inputs as linfa takes them.
-fn scaled_matrix(problem: &Problem, rows: &[usize]) -> Result<(Scaler, Array2<f64>)> {
-    let (scaler, columns) = Scaler::fit(problem, rows);
-    Ok((scaler, Array2::from_shape_vec((rows.len(), columns.len()).f(), columns.concat())?))
 }
 
 /// The same line over the inputs as they are, given its `slopes` on their z-scores.
@@ -162,29 +153,15 @@ impl Grid for Logistic {
         self.c.iter().map(|&c| (c, format!("C {c}"))).collect()
     }
 
-    fn fit(&self, c: &f64, problem: &Problem, rows: &[usize], _: &Context) -> Result<Fit> {
-        const MOST_ITERATIONS: u64 = 200;
-        let (scaler, x) = scaled_matrix(problem, rows)?;
-        let dataset = Dataset::new(x, Array1::from(problem.labels(rows)));
+    fn fit(&self, c: &f64, problem: &Problem, rows: &[usize], context: &Context) -> Result<Fit> {
+        let ((scaler, inputs), shares) = (Scaler::fit(problem, rows), problem.class_shares(rows));
+        let present: Vec<usize> = (0..problem.classes).filter(|&class| shares[class] > 0.0).collect();
+        let place = |label: usize| present.partition_point(|&class| class < label);
+        let labels: Vec<usize> = problem.labels(rows).into_iter().map(place).collect();
+        let weights = logistic_weights(&inputs, &labels, present.len(), c.recip(), || context.check_stop())?;
         let mut lines = vec![Linear { intercept: NEVER, terms: Vec::new() }; problem.classes];
-        if problem.classes == 2 {
-            let fitted = LogisticRegression::default()
-                .alpha(c.recip())
-                .max_iterations(MOST_ITERATIONS)
-                .gradient_tolerance(1e-3)
-                .fit(&dataset)?;
-            lines[fitted.labels().neg.class] = Linear::default();
-            lines[fitted.labels().pos.class] = unscaled(&scaler, fitted.intercept(), fitted.params().iter().copied());
-        } else {
-            let fitted = MultiLogisticRegression::default()
-                .alpha(c.recip())
-                .max_iterations(MOST_ITERATIONS)
-                .gradient_tolerance(1e-3)
-                .fit(&dataset)?;
-            for (position, &class) in fitted.classes().iter().enumerate() {
-                lines[class] =
-                    unscaled(&scaler, fitted.intercept()[position], fitted.params().column(position).iter().copied());
-            }
+        for (&class, weights) in present.iter().zip(weights) {
+            lines[class] = unscaled(&scaler, weights[inputs.len()], weights.into_iter());
         }
         Ok(Fit::Logistic(lines))
     }
