@@ -6,7 +6,7 @@ use arrow::datatypes::Float64Type;
 use schemars::JsonSchema;
 use sensift_kernels::fleet::{Fleet, SETTINGS};
 use sensift_runtime::{About, Context, Family, FilePath, Mistakes, Operator, Port, Value};
-use sensift_scan::{ChunkSize, DataFile, Kind, Overrides, Request};
+use sensift_scan::{ChunkSize, DataFile, Decoded, Kind, Overrides, Request};
 use sensift_schemas::{Column, Role, Schema, Split};
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +45,7 @@ enum Set {
 }
 
 /// A table of `width` columns of numbers, by column.
-fn read_numbers(path: &Path, width: usize) -> Result<Vec<Vec<f64>>> {
+fn read_numbers(path: &Path, width: usize, context: &Context) -> Result<Vec<Vec<f64>>> {
     let layout = Overrides { separator: Some(b' '), header_line: Some(0), data_line: Some(1), ..Overrides::default() };
     let file = DataFile::open(path, &layout)?;
     let is_text = path.extension().is_some_and(|extension| extension == "txt");
@@ -53,8 +53,8 @@ fn read_numbers(path: &Path, width: usize) -> Result<Vec<Vec<f64>>> {
     ensure!(found == width || (found > width && !is_text), "{} has {found} columns, not {width}", path.display());
     let fields: Vec<_> = file.fields[..width].iter().map(|field| Request::new(&field.name, Kind::Number)).collect();
     let mut columns = vec![Vec::new(); width];
-    for chunk in file.scan(&fields, ChunkSize { bytes: 1 << 20, rows: 1 << 16 })? {
-        let decoded = file.decode(&chunk?, &fields)?;
+    let chunks = file.scan(&fields, ChunkSize { bytes: 1 << 20, rows: 1 << 16 })?;
+    let append = |decoded: Decoded| {
         // A benchmark's file that is not whole would give scores that cannot be compared.
         if let Some(note) = decoded.note {
             bail!("{} is not as NASA published it. {note}", path.display());
@@ -62,13 +62,15 @@ fn read_numbers(path: &Path, width: usize) -> Result<Vec<Vec<f64>>> {
         for (column, array) in columns.iter_mut().zip(decoded.columns) {
             column.extend(array.as_primitive::<Float64Type>().values());
         }
-    }
+        Ok(())
+    };
+    context.stream(chunks, |chunk| file.decode(&chunk?, &fields), append)?;
     Ok(columns)
 }
 
 /// The engines of one file, each with `life_left` after its last row.
-fn engines(path: &Path, split: Split, life_left: impl Fn(usize) -> f64) -> Result<Vec<Engine>> {
-    let (columns, mut start) = (read_numbers(path, WIDTH)?, 0);
+fn engines(path: &Path, split: Split, life_left: impl Fn(usize) -> f64, context: &Context) -> Result<Vec<Engine>> {
+    let (columns, mut start) = (read_numbers(path, WIDTH, context)?, 0);
     let mut engines: Vec<Engine> = Vec::new();
     for unit in columns[0].chunk_by(|a, b| a == b) {
         let (rows, number) = (start..start + unit.len(), unit[0] as i64);
@@ -105,12 +107,12 @@ impl Cmapss {
 
     fn read(&self, folder: &Path, context: &Context) -> Result<Vec<Engine>> {
         let files = self.files_in(folder)?;
-        let lives = read_numbers(&files[2], 1)?.concat();
+        let lives = read_numbers(&files[2], 1, context)?.concat();
         let life_left = |split, engine: usize| {
             if split == Split::Test { lives.get(engine).copied().unwrap_or(f64::NAN) } else { 0.0 }
         };
         let parts = context.map(files.iter().zip([Split::Train, Split::Test]), |(path, split)| {
-            engines(path, split, |engine| life_left(split, engine))
+            engines(path, split, |engine| life_left(split, engine), context)
         })?;
         ensure!(
             parts[1].len() == lives.len(),

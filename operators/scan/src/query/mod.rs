@@ -6,10 +6,9 @@ mod numbering;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use anyhow::{Result, anyhow, bail, ensure};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::concat_batches;
-use arrow::datatypes::UInt64Type;
 use datafusion::common::ScalarValue;
 use datafusion::config::Dialect;
 use datafusion::datasource::MemTable;
@@ -141,15 +140,15 @@ impl Query<'_> {
                     batches.push(batch);
                 }
                 let result = concat_batches(&stream.schema(), &batches)?;
-                let origins = result.columns().last().filter(|_| numbered.is_some());
-                let origins = origins
-                    .map(|it| it.as_primitive_opt::<UInt64Type>().context("rows were lost track of"))
-                    .transpose()?;
+                let (result, origins) = match numbered {
+                    Some(_) => numbering::in_order(result).map(|(result, origins)| (result, Some(origins)))?,
+                    None => (result, None),
+                };
                 let names = plan.schema().fields().iter().map(|field| field.name().clone());
                 let columns = names.zip(lineage::of(&plan)).zip(result.columns());
                 Ok(Answer {
                     columns: columns.map(|((name, lineage), array)| (name, lineage, array.clone())).collect(),
-                    origins: origins.map(|origins| origins.values().to_vec()),
+                    origins,
                 })
             })
         })

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
-use datafusion::common::Column;
+use anyhow::{Context, Result};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
+use arrow::compute::take_record_batch;
+use arrow::datatypes::UInt64Type;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, TableSource};
@@ -13,10 +14,6 @@ use super::MAIN_TABLE;
 
 /// No column of a file has a NUL in its name.
 const POSITION: &str = "\0position";
-
-fn position() -> Expr {
-    Expr::Column(Column::from_name(POSITION))
-}
 
 fn thread(plan: &LogicalPlan, source: &Arc<dyn TableSource>) -> Result<Option<LogicalPlan>> {
     // The inputs from each of whose rows one row of this step comes.
@@ -56,7 +53,7 @@ fn thread(plan: &LogicalPlan, source: &Arc<dyn TableSource>) -> Result<Option<Lo
     Ok(None)
 }
 
-/// `plan` with a last column of positions in `main`, and in their order, unless it merges rows.
+/// `plan` with a last column of positions in `main`, unless it merges rows.
 pub(super) fn numbered(plan: &LogicalPlan, main: &RecordBatch) -> Result<Option<LogicalPlan>> {
     let (schema, positions) = (main.schema(), UInt64Array::from_iter_values(0..main.num_rows() as u64));
     let columns =
@@ -64,6 +61,18 @@ pub(super) fn numbered(plan: &LogicalPlan, main: &RecordBatch) -> Result<Option<
     let batch =
         RecordBatch::try_from_iter_with_nullable(columns.chain([(POSITION, Arc::new(positions) as ArrayRef, false)]))?;
     let source = provider_as_source(Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?));
-    let in_order = |plan| LogicalPlanBuilder::from(plan).sort([position().sort(true, false)])?.build();
-    Ok(thread(plan, &source)?.map(in_order).transpose()?)
+    thread(plan, &source)
+}
+
+/// Sorts the result of a [`numbered`] plan by its positions, which most queries leave in order, and also returns those.
+pub(super) fn in_order(mut result: RecordBatch) -> Result<(RecordBatch, Vec<u64>)> {
+    let positions = result.columns().last().and_then(|last| last.as_primitive_opt::<UInt64Type>());
+    let mut positions = positions.context("rows were lost track of")?.values().to_vec();
+    if !positions.is_sorted() {
+        let mut order: Vec<u64> = (0..positions.len() as u64).collect();
+        order.sort_by_key(|&row| positions[row as usize]);
+        positions.sort_unstable();
+        result = take_record_batch(&result, &UInt64Array::from(order))?;
+    }
+    Ok((result, positions))
 }
