@@ -60,7 +60,8 @@ fn intervals_are_narrow_where_the_noise_is_small() {
 #[test]
 fn the_rows_that_calibrate_change_the_intervals_and_nothing_else() {
     // Of 60,000 rows, 43,200 to 48,000 validate, and every other block of 240 calibrates. Of 3,000, all 240 do.
-    let cases: [(usize, fn(usize) -> bool); 2] = [
+    type Calibrates = fn(usize) -> bool;
+    let cases: [(usize, Calibrates); 2] = [
         (60_000, |row| (43_200..48_000).contains(&row) && (row - 43_200) / 240 % 2 == 1),
         (3000, |row| (2160..2400).contains(&row)),
     ];

@@ -9,11 +9,13 @@ use arrow::array::Array;
 use crate::Value;
 use crate::threads::lock;
 
+/// Each column in memory, known by its first array, with its bytes.
+type Held = HashMap<usize, (Weak<dyn Array>, u64)>;
+
 pub(crate) struct Memory {
     pub limit: u64,
     most_held: u64,
-    /// Each column in memory, known by its first array, with its bytes.
-    held: Mutex<HashMap<usize, (Weak<dyn Array>, u64)>>,
+    held: Mutex<Held>,
     reserved: Mutex<u64>,
     freed: Condvar,
 }

@@ -2,14 +2,14 @@
 
 mod arrays;
 mod column;
+mod messages;
 mod record;
 mod results;
 mod split;
-mod suggest;
 
 pub use arrays::{is_constant, repeated};
 pub use column::{Column, Role, Schema};
+pub use messages::{counted, quoted_list, unknown};
 pub use record::{Cell, Record};
 pub use results::*;
 pub use split::Split;
-pub use suggest::{quoted_list, unknown};

@@ -65,6 +65,7 @@ fn titles_separators_and_a_new_header_change_nothing() {
     for input in [
         "\u{feff}time;a;b;y;\r\n1;0,5;1;2;\r\n2;1,5;2;1;\r\n3;1;0,25;0;\r\n4;2;1;1;\r\n",
         "Logger 7, a pump\n# time a b y\n1  0.5  1 2\n2 1.5 2 1\n3\t1 0.25 0\n4 2 1 1\n",
+        "7231,NORTH,-5.0,36.1,-79.9\ntime,a,b,y\n1,0.5,1,2\n2,1.5,2,1\n3,1,0.25,0\n4,2,1,1\n",
         "time,a,b,y\n1,0.5,1,2\n2,1.5,2,1\ny,b,note,a,time\n0,0.25,\"x, y\",1,3\n1,1,,2,4\n",
     ] {
         assert_eq!(workspace.stream_in_pieces("stream out", input, &[5]).stdout, expected, "{input}");
@@ -73,6 +74,7 @@ fn titles_separators_and_a_new_header_change_nothing() {
         workspace.stream("stream out --names y,b,a,time", "2,1,0.5,1\n1,2,1.5,2\n0,0.25,1,3\n1,1,2,4\n").succeeds(),
         expected
     );
+    assert!(workspace.stream("stream out", "2,1,0.5,1\n1,2,1.5,2\n").stderr.contains("it has `column_1`"));
     let changed = workspace.stream("stream out", "time,a,b,y\n1,0.5,1,2\ntime,a,c,y\n2,1,1,1\n");
     assert!(
         changed.status == Some(1)

@@ -6,15 +6,16 @@ use anyhow::{Context as _, Result, bail, ensure};
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, StringArray};
 use arrow::compute::filter;
 use sensift_runtime::{Mistakes, nan_to_null};
-use sensift_scan::{DecodedLines, Opening, Overrides};
+use sensift_scan::{DecodedLines, LineFormat, Opening, Overrides};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::layout::{Heading, Layout, Needs};
 use super::lines::MOST_LINE_BYTES;
 use super::units::{Units, Verdict};
-use crate::replay::{Rows, Source, lacking, readings, ticks};
+use crate::replay::{Rows, Source, lacking, readings};
 use crate::sources::read::clock::Memory;
+use crate::timeline::ticks;
 
 const MOST_LINES_ABOVE: usize = 100;
 const MOST_UNIT_BYTES: usize = 256;
@@ -44,6 +45,8 @@ pub struct Feed {
     most_units: usize,
     /// How many lines came before the header, and the cells of the one most like a header.
     above: (usize, Vec<String>),
+    /// The width of the latest of those that was mostly numbers.
+    numbers_above: Option<usize>,
     heading: Option<Heading>,
     layout: Option<Layout>,
     failure: Option<anyhow::Error>,
@@ -71,6 +74,7 @@ impl Feed {
             overrides,
             most_units,
             above,
+            numbers_above: None,
             heading: None,
             layout: None,
             failure: None,
@@ -114,6 +118,28 @@ impl Feed {
         Ok(())
     }
 
+    /// A title may be mostly numbers, as a station's code and place are. Two such lines of one width are rows.
+    fn may_be_title(&mut self, format: &LineFormat, wanted: &[String]) -> bool {
+        let width = Some(format.names().len());
+        !format.is_json()
+            && lacking(wanted, format.names()).is_err()
+            && std::mem::replace(&mut self.numbers_above, width) != width
+    }
+
+    /// Passes over a line above the header.
+    fn pass(&mut self, cells: &[String]) -> Result<bool> {
+        let wanted = self.needs.names();
+        let merit = |cells: &[String]| (wanted.iter().filter(|it| cells.contains(it)).count(), cells.len());
+        if merit(cells) > merit(&self.above.1) {
+            self.above.1 = cells.to_vec();
+        }
+        self.above.0 += 1;
+        if self.above.0 >= MOST_LINES_ABOVE {
+            self.ensure_opened()?;
+        }
+        Ok(false)
+    }
+
     /// Learns what it can from a line that comes before the first row, and returns whether it is that row.
     fn open(&mut self, number: u64, line: &[u8], faults: &mut Vec<(u64, String)>) -> Result<bool> {
         let heading = match &self.heading {
@@ -122,19 +148,10 @@ impl Feed {
                 let wanted = self.needs.names();
                 let (format, is_row) = match Opening::of(line, &wanted, &self.source.headless_names, &self.overrides) {
                     Opening::Header(format) => (format, false),
+                    Opening::Row(format) if self.may_be_title(&format, &wanted) => return self.pass(format.names()),
                     Opening::Row(format) => (format, true),
                     Opening::Bad(reason) => return Ok(false).inspect(|_| faults.push((number, reason))),
-                    Opening::Words(cells) => {
-                        let merit =
-                            |cells: &[String]| (wanted.iter().filter(|it| cells.contains(it)).count(), cells.len());
-                        self.above.1 = if merit(&cells) > merit(&self.above.1) { cells } else { self.above.1.clone() };
-                        self.above.0 += 1;
-                        return if self.above.0 < MOST_LINES_ABOVE {
-                            Ok(false)
-                        } else {
-                            self.ensure_opened().map(|()| false)
-                        };
-                    }
+                    Opening::Words(cells) => return self.pass(&cells),
                 };
                 if !format.is_json() && lacking(&wanted, format.names()).is_err() {
                     self.ensure_opened()?;

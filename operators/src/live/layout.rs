@@ -81,6 +81,9 @@ impl Needs {
     }
 }
 
+/// A clock, with the cells that it is made from.
+type Timing = (Clock, Vec<Request>);
+
 impl Heading {
     pub fn new(mut format: LineFormat, needs: &Needs, source: &Source, remarks: &mut Vec<String>) -> Result<Self> {
         let present: Vec<&str> = format.names().iter().map(String::as_str).collect();
@@ -108,12 +111,7 @@ impl Heading {
     }
 
     /// The time's requests, or why this row cannot show them.
-    fn clock(
-        &self,
-        fields: &[Field],
-        free: &[&Field],
-        source: &Source,
-    ) -> Result<Result<Option<(Clock, Vec<Request>)>, String>> {
+    fn clock(&self, fields: &[Field], free: &[&Field], source: &Source) -> Result<Result<Option<Timing>, String>> {
         let named: Vec<&Field> =
             self.time.iter().filter_map(|name| fields.iter().find(|it| it.name == *name)).collect();
         if let Some(blank) = named.iter().find(|field| field.kind == Kind::Blank) {

@@ -11,7 +11,7 @@ use sensift_runtime::{
 use sensift_schemas::{Column, Role, Schema, Split, quoted_list};
 use serde::{Deserialize, Serialize};
 
-use crate::timeline::ticks_per_second;
+use crate::span::ticks_per_second;
 
 pub const RUL: &str = "rul";
 const FAILURES: Port = Port { name: "failures", kind: Kind::Data, required: false };

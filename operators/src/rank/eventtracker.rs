@@ -1,7 +1,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use sensift_kernels::sampling::thinned;
-use sensift_kernels::tracker::{Counts, Finding, Thresholds, Tracker, steps};
+use sensift_kernels::tracker::{Counts, Finding, MOST_COMPARED, SPANS, Thresholds, Tracker, steps};
 use sensift_runtime::{
     About, Block, Context, Family, Intake, Mistakes, OneOrMany, Operator, PassKind, Port, Summary, Table, Value,
 };
@@ -15,8 +15,6 @@ use crate::excerpts::{excerpt, row_count};
 const SAMPLED_STEPS: usize = 1 << 13;
 /// In a long table, those steps lie in this many stretches.
 const SAMPLED_STRETCHES: usize = 128;
-/// Pairs grow with the square of the sensors, so only this many of the strongest are compared with each other.
-const MOST_COMPARED: usize = 64;
 
 /// Ranks sensors by how their rises and falls coincide with the target's, without training a model.
 ///
@@ -38,7 +36,7 @@ pub struct EventTracker {
 
 impl Default for EventTracker {
     fn default() -> Self {
-        Self { max_delay: 32, spans: [1, 16, 64].into(), redundancy: true, name: Self::ABOUT.name.into() }
+        Self { max_delay: 32, spans: SPANS.into(), redundancy: true, name: Self::ABOUT.name.into() }
     }
 }
 

@@ -19,6 +19,6 @@ pub use predictor::Predictor;
 pub use rows::{Rows, Start, Stretch};
 pub use source::Source;
 pub(crate) use source::{Keys, lacking};
-pub(crate) use tables::{readings, ticks};
+pub(crate) use tables::readings;
 pub use texts::lightgbm_texts;
 pub(crate) use training::{SavedModels, Training};

@@ -11,7 +11,7 @@ use super::training::Training;
 use crate::gaps::Gap;
 use crate::sources::fleet;
 use crate::sources::read::Read;
-use crate::timeline::Span;
+use crate::span::Span;
 
 /// Lists that the user's values add to.
 const LISTS: [&str; 2] = ["missing", "not_missing"];

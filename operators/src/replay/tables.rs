@@ -8,7 +8,7 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Float64Type;
 use sensift_runtime::{
     Action, Batch, Context, Mistakes, Operator, Program, Registry, Replay, Run, SavedNode, SavedRun, Table, Value,
-    as_numbers, class_names, numbers,
+    class_names, numbers,
 };
 use sensift_schemas::{Column, Role, Schema, Split};
 use serde_json::{Value as Json, json};
@@ -20,6 +20,7 @@ use super::stages::{Columns, recipes};
 use crate::columns::matching;
 use crate::gaps::{Gap, Pace};
 use crate::sources::read::Read;
+use crate::timeline::ticks;
 
 /// A node that is replayed on the whole table.
 pub(super) struct Reshaping {
@@ -36,11 +37,6 @@ struct Cutter {
     pace: Pace,
     /// The unit and segment of the latest row.
     latest: Option<(u32, u32)>,
-}
-
-/// Times as numbers, with NaN where there is none.
-pub(crate) fn ticks(times: &ArrayRef) -> Result<Vec<f64>> {
-    Ok(as_numbers(times)?.as_primitive::<Float64Type>().values().to_vec())
 }
 
 /// The numbers of a column or, if it names `classes`, their codes. A class that the run never saw is missing.

@@ -9,10 +9,11 @@ use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
 use sensift_runtime::{About, Context, Family, Mistakes, Operator, Port, Table, Value, nan_to_null};
 use sensift_scan::{Missing, to_numbers};
-use sensift_schemas::{Column, Role, Schema};
+use sensift_schemas::{Column, Role, Schema, counted};
 use serde::Deserialize;
 
-use crate::timeline::{Span, Timeline, counted};
+use crate::span::Span;
+use crate::timeline::Timeline;
 
 const OTHER: Port = Port { name: "other", ..Port::DATA };
 

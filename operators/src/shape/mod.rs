@@ -1,4 +1,5 @@
 pub mod align;
+mod grid;
 pub mod pivot;
 pub mod resample;
 pub mod split;

@@ -8,13 +8,16 @@ use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
 use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Replay, Table, Value, numbers};
 use sensift_scan::MOST_COLUMNS;
-use sensift_schemas::{Column, Role, Schema, Split};
+use sensift_schemas::{Column, Role, Schema, Split, counted};
 use serde::{Deserialize, Serialize};
 
+use super::grid::check_grid;
 use crate::columns::find_all;
+use crate::segments::cut_at_gaps;
 use crate::sources::arrange::{Origins, arrange};
 use crate::sources::target::{Task, settle};
-use crate::timeline::{Span, Timeline, check_grid, counted, cut_at_gaps};
+use crate::span::Span;
+use crate::timeline::Timeline;
 
 /// Turns one reading a row into one time a row, with a sensor for each series.
 ///

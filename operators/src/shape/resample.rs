@@ -10,7 +10,9 @@ use sensift_runtime::{About, Context, Family, Mistakes, Operator, Replay, Run, T
 use sensift_schemas::{Column, Role, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::timeline::{Span, Timeline, check_grid};
+use super::grid::check_grid;
+use crate::span::Span;
+use crate::timeline::Timeline;
 
 /// Puts rows on an even grid of times.
 ///

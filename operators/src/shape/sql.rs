@@ -13,8 +13,8 @@ use sensift_scan::{Answer, Lineage, MAIN_TABLE, Missing, Query, to_numbers};
 use sensift_schemas::{Column, Metric, Ranking, Role, Schema, Selection, Split, quoted_list, unknown};
 use serde::Deserialize;
 
+use crate::segments::cut_at_gaps;
 use crate::sources::arrange::{Origins, arrange};
-use crate::timeline::cut_at_gaps;
 
 /// Runs a read-only SQL query over its inputs, each a table under the name of its input.
 ///

@@ -18,11 +18,14 @@ pub trait Cluster: std::fmt::Debug + Send + Sync {
     fn run(&self, job: &[u8], parts: Vec<Vec<u8>>, stop: &Stop) -> Result<Vec<Vec<u8>>>;
 }
 
+/// From a pass, its table and one part, to that part's state.
+type Perform = fn(&[u8], &Table, &[u8]) -> Result<Vec<u8>>;
+
 /// How to run a pass that came as bytes.
 #[derive(Clone, Copy)]
 pub struct PassKind {
     pub(crate) name: &'static str,
-    perform: fn(&[u8], &Table, &[u8]) -> Result<Vec<u8>>,
+    perform: Perform,
 }
 
 impl PassKind {

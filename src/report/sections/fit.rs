@@ -84,7 +84,7 @@ impl Fit<'_> {
     fn band(&self, rows: Range<usize>) -> Option<Series> {
         let [lower, upper] = self.bounds.as_ref()?.each_ref().map(|ends| self.trace(ends, rows.clone()));
         let is_break = |point: &(f64, f64)| point.0.is_nan();
-        let outline = |(lower, upper): (&[(f64, f64)], &[(f64, f64)])| {
+        let outline = |(lower, upper): (&[_], &[_])| {
             lower.iter().chain(upper.iter().rev()).copied().chain([(f64::NAN, f64::NAN)]).collect::<Vec<_>>()
         };
         let outlines = lower.split(is_break).zip(upper.split(is_break)).flat_map(outline);

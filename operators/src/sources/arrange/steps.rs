@@ -3,11 +3,10 @@
 use anyhow::Result;
 use arrow::datatypes::DataType;
 use sensift_runtime::{Block, Context, Summary, Table};
-use sensift_schemas::{Column, Role};
+use sensift_schemas::{Column, Role, counted};
 use serde::{Deserialize, Serialize};
 
 use super::Origins;
-use crate::timeline::counted;
 
 /// A clock may now and then be set back, or a file be out of place.
 const MOST_BACKWARD_SHARE: f64 = 0.01;

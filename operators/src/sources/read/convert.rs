@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use arrow::array::AsArray;
 use arrow::datatypes::Float64Type;
 use schemars::JsonSchema;
 use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, ParquetFile, Port, Value};
 use sensift_scan::{Chunk, ChunkSize, Missing, to_numbers};
-use sensift_schemas::{Role, Schema};
+use sensift_schemas::{Role, Schema, counted};
 use serde::Deserialize;
 
 use super::archive::find_paths;
@@ -17,7 +17,7 @@ use super::loading::load;
 use super::options::Read;
 use super::rows::{Progress, Reader};
 use crate::sources::arrange::Steps;
-use crate::timeline::counted;
+use crate::staging::write_whole;
 
 /// Each chunk becomes a row group.
 const CHUNK: ChunkSize = ChunkSize { bytes: 4 << 20, rows: 1 << 16 };
@@ -117,14 +117,8 @@ impl Operator for Convert {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let (reader, out) = (Reader::open(&self.read, context)?, std::path::absolute(&self.out)?);
-        let cannot_write = || format!("cannot write {}", self.out.display());
-        let folder = out.parent().with_context(cannot_write)?;
-        std::fs::create_dir_all(folder).with_context(cannot_write)?;
-        // A failure must leave neither half a file nor a hole where the previous one was.
-        let staging = tempfile::Builder::new().prefix(".sensift-").tempdir_in(folder).with_context(cannot_write)?;
-        let rows = write(&reader, &staging.path().join("new"), context)?;
-        std::fs::rename(staging.path().join("new"), &out).with_context(cannot_write)?;
+        let reader = Reader::open(&self.read, context)?;
+        let rows = write_whole(&self.out, |path| write(&reader, path, context))?;
         context.note(format!("Wrote {} to {}", counted(rows, "row"), self.out.display()));
         Ok(Vec::new())
     }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use sensift_kernels::extremes::Extremes;
 use sensift_runtime::{About, Context, Family, Intake, Mistakes, Operator, Port, Table, Value};
 use sensift_scan::{Missing, to_numbers};
-use sensift_schemas::{ColumnHealth, Role, Schema};
+use sensift_schemas::{ColumnHealth, Role, Schema, counted};
 use serde::Deserialize;
 
 use super::loading::load;
@@ -18,7 +18,8 @@ use super::options::Read;
 use super::rows::Reader;
 use super::sentinels;
 use crate::excerpts::stretches;
-use crate::timeline::{Span, Timeline, counted};
+use crate::span::Span;
+use crate::timeline::Timeline;
 
 /// Equal readings in a row are a stuck stretch from this many on, and from ten times the column's usual run, since
 /// a slow sensor in a fast log repeats every reading.

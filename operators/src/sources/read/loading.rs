@@ -9,8 +9,8 @@ use sensift_schemas::Role;
 
 use super::rows::{Progress, Reader};
 use super::scanned::{Description, ScannedArchive};
+use crate::segments::cut_at_gaps;
 use crate::sources::arrange::{Origins, arrange};
-use crate::timeline::cut_at_gaps;
 
 const CHUNK_BYTES: usize = 1 << 20;
 /// Files up to this size are decoded side by side, and larger ones a chunk at a time.

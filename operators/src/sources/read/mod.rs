@@ -22,7 +22,7 @@ use sensift_schemas::{Role, Schema};
 use super::arrange::Walking;
 use super::tally::Tallying;
 use super::target;
-use crate::timeline::{Breaks, SavedGap};
+use crate::segments::{Breaks, SavedGap};
 pub use options::Read;
 use rows::Reader;
 

@@ -9,7 +9,7 @@ use sensift_scan::{DateOrder, Decimal, Missing, Overrides};
 use serde::{Deserialize, Serialize};
 
 use crate::sources::target::Task;
-use crate::timeline::Span;
+use crate::span::Span;
 
 /// Reads text, Excel, JSON Lines, Parquet or Arrow files, and gives each column its role.
 ///

@@ -1,4 +1,4 @@
-//! Messages for names that were probably mistyped.
+//! The phrases that messages share.
 
 const MOST_LISTED: usize = 12;
 const LEAST_SIMILARITY: f64 = 0.5;
@@ -30,6 +30,10 @@ pub fn quoted_list(names: &[impl AsRef<str>]) -> String {
         0 => listed.join(", "),
         rest => format!("{} and {rest} more", listed.join(", ")),
     }
+}
+
+pub fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]
