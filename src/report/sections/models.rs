@@ -1,7 +1,7 @@
 //! Every model on every subset.
 
 use anyhow::Result;
-use sensift_schemas::{BEATS_BASELINES, Comparison, Metric, Record};
+use sensift_schemas::{BEATS_BASELINES, Comparison, INTERVAL_LEVEL, Metric, Record};
 
 use super::answer::error_bar;
 use crate::report::chart::bars;
@@ -78,7 +78,11 @@ pub fn write(run: &Run, page: &mut Page) -> Result<()> {
         let metrics = held_out(first_records::<Metric>([table])?, |metric| metric);
         let Some(first) = metrics.first() else { continue };
         let caption = format!("On the {} rows.", first.split);
-        let names = distinct(metrics.iter().map(|row| &row.metric));
+        let level = metrics.iter().find(|row| row.metric == INTERVAL_LEVEL).map(|row| row.value);
+        let mut names = distinct(metrics.iter().map(|row| &row.metric));
+        // One level for all rows is better said once.
+        let level = level.filter(|level| metrics.iter().all(|row| row.metric != INTERVAL_LEVEL || row.value == *level));
+        names.retain(|name| level.is_none() || name != INTERVAL_LEVEL);
         let scores = grouped(metrics, |row| (row.model.clone(), row.selector.clone()));
         if run.tables(Comparison::KIND).next().is_none() {
             let entrants = scores.iter().filter_map(|(_, metrics)| Entrant::of(metrics)).collect();
@@ -96,6 +100,8 @@ pub fn write(run: &Run, page: &mut Page) -> Result<()> {
             .chain(names.iter().map(String::as_str))
             .map(|name| name.replace('_', " "))
             .collect();
+        let intervals = level.map(|level| format!(" The prediction intervals aim to cover {level} of them."));
+        let caption = caption + &intervals.unwrap_or_default();
         page.table(&run.title("Scores", Metric::KIND, output), &caption, Sheet::new(&header, scores.iter().map(row)));
     }
     Ok(())
