@@ -17,7 +17,7 @@ def readings(rows: int, sensors: int, seed: int) -> dict[str, np.ndarray]:
     """In single precision, as loggers store them."""
     random = np.random.default_rng(seed)
     shocks = random.standard_normal((sensors + 1, rows), dtype=np.float32)
-    x = lfilter(np.float32([1]), np.float32([1, -0.9]), shocks[:sensors])
+    x = lfilter(np.ones(1, np.float32), np.array([1, -0.9], np.float32), shocks[:sensors])
     y = 2 * x[3] + np.roll(x[7], 5) + 1.5 * np.abs(x[11]) + shocks[sensors]
     return {f"s{sensor:02}": values for sensor, values in enumerate(x)} | {"y": y}
 

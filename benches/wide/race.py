@@ -41,20 +41,17 @@ class Result:
     start_up: float
 
     def ratio(self) -> float:
-        return self.theirs[0] / self.ours[0]
+        return (self.start_up + self.theirs[0]) / self.ours[0]
 
-    def cells(self) -> list[str]:
+    def cell(self) -> str:
+        """The ratio of whole processes, and that against a Python which has already started."""
+        return f"{'over ' if self.theirs[1] is None else ''}{self.ratio():.1f} ({self.theirs[0] / self.ours[0]:.1f})"
+
+    def details(self) -> str:
         (ours, own_work), (theirs, their_work) = self.ours, self.theirs
-        over = "over " if their_work is None else ""
-        return [
-            f"`{self.job}`",
-            self.shape,
-            f"{over}{1000 * theirs:.0f}",
-            f"{1000 * ours:.0f}",
-            f"{over}{(self.start_up + theirs) / ours:.1f}x",
-            f"{over}{self.ratio():.1f}x",
-            f"{1000 * their_work:.1f} and {1000 * own_work:.1f}" if own_work and their_work else "",
-        ]
+        work = f"; computing {1000 * their_work:.1f} against {1000 * own_work:.1f}" if own_work and their_work else ""
+        times = f"Python {1000 * self.start_up:.0f} + {1000 * theirs:.0f} ms, sensift {1000 * ours:.0f}"
+        return f"{self.job}, {self.shape}: {times}{work}"
 
 
 def quickest(work: Callable[[], Times]) -> Times:
@@ -150,20 +147,22 @@ def race(job: Job, shapes: Sequence[str], folder: Path, seed: int) -> Iterator[R
 def main(sensift: Sensift, jobs: Sequence[str] = (), shapes: Sequence[str] = (), seed: int | None = None) -> None:
     seed, folder = secrets.randbelow(10**6) if seed is None else seed, sensift.folder
     results, failures = [], []
-    print(f"The seed is {seed}. Times are in milliseconds.")
+    print(f"The seed is {seed}.")
     for job in (job for job in JOBS if not jobs or job.name in jobs):
         try:
             for result in race(job, [shape for shape in shapes or SHAPES if shape not in job.skips], folder, seed):
-                print(*result.cells(), sep="\t", file=sys.stderr)
+                print(result.details(), file=sys.stderr)
                 results.append(result)
         except (AssertionError, ValueError, subprocess.CalledProcessError) as error:
             # The other jobs' minutes are worth keeping.
             failures.append(f"`{job.name}` failed: {error}")
-    header = ["Job", "Shape", "Python, started", "sensift", "Ratio", "Without Python's start-up", "Computing alone"]
-    show(header, (result.cells() for result in sorted(results, key=Result.ratio)))
+    rows: dict[str, dict[str, str]] = {}
+    for result in sorted(results, key=Result.ratio):
+        rows.setdefault(result.job, dict.fromkeys(SHAPES, ""))[result.shape] = result.cell()
+    show(["Job", *SHAPES], ([f"`{job}`", *cells.values()] for job, cells in rows.items()))
     if not jobs:
         run = saved_run(folder, "small", seed, {})
         seconds = ((words, call([word.format(run=run) for word in words.split()], folder)[0]) for words in INSTANT)
-        show(["Command", "sensift"], ([f"`{words.split()[0]}`", f"{1000 * took:.0f}"] for words, took in seconds))
+        show(["Command", "Milliseconds"], ([f"`{words.split()[0]}`", f"{1000 * took:.0f}"] for words, took in seconds))
     if failures:
         sys.exit("\n".join(failures))
