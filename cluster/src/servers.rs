@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use ballista_core::registry::BallistaFunctionRegistry;
@@ -50,8 +51,12 @@ impl std::fmt::Display for Address {
 }
 
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
     // DataFusion's planners are built unoptimised, and so have deep stacks.
-    Ok(tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build()?)
+    builder.thread_stack_size(16 << 20);
+    // The allocator keeps what an idle thread once read, even after another has freed it, until that thread ends.
+    builder.thread_keep_alive(Duration::from_millis(20));
+    Ok(builder.enable_all().build()?)
 }
 
 /// Runs until the process is ended.
