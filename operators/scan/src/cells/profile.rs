@@ -61,7 +61,10 @@ pub(crate) enum Content {
 }
 
 pub fn is_number(cell: &[u8]) -> bool {
-    cell.iter().any(u8::is_ascii_digit) && Marks::Either { trusts_comma: true }.parse(cell).is_some()
+    // Every cell of a text column is asked, and most are names such as `pump3`.
+    !cell.first().is_some_and(u8::is_ascii_alphabetic)
+        && cell.iter().any(u8::is_ascii_digit)
+        && Marks::Either { trusts_comma: true }.parse(cell).is_some()
 }
 
 impl Content {
