@@ -7,13 +7,15 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 /// How many results each worker may have waiting for their turn.
 const RESULTS_AHEAD: usize = 4;
+/// Short items are done one after another for this long, since passing a permit on costs more than many of them do.
+const TURN: Duration = Duration::from_millis(5);
 
 type Task<'a> = Box<dyn FnOnce() + 'a>;
 
@@ -176,24 +178,47 @@ impl Threads {
         })
     }
 
+    /// The results of `work` in the items' order, or the error of the first item that fails.
     pub fn map<T, U: Send>(
         &self,
         items: impl IntoIterator<Item = T, IntoIter: Send>,
         work: impl Fn(T) -> Result<U> + Sync,
     ) -> Result<Vec<U>> {
-        let mut results = Vec::new();
-        self.stream(items.into_iter(), work, |result| {
-            results.push(result);
-            Ok(())
+        let items = items.into_iter();
+        let workers = self.count.min(items.size_hint().1.unwrap_or(usize::MAX));
+        let (items, results) = (Mutex::new(Some(items.fuse().enumerate())), Mutex::new(Vec::new()));
+        self.until_done(workers, &|| {
+            let (number, item) = lock(&items).as_mut()?.next()?;
+            let result = self.stop.check().map_err(Into::into).and_then(|()| work(item));
+            lock(&items).take_if(|_| result.is_err());
+            let mut results = lock(&results);
+            if results.len() <= number {
+                results.resize_with(number + 1, || None);
+            }
+            results[number] = Some(result);
+            Some(())
         })?;
-        Ok(results)
+        lock(&results).drain(..).flatten().collect()
+    }
+
+    /// Repeats `step` side by side until it gives none.
+    fn until_done(&self, workers: usize, step: &(dyn Fn() -> Option<()> + Sync)) -> Result<()> {
+        if workers <= 1 {
+            while step().is_some() {}
+            return Ok(());
+        }
+        let is_done = AtomicBool::new(false);
+        let turn = || {
+            let began = Instant::now();
+            while !is_done.fetch_or(step().is_none(), Ordering::Relaxed) && began.elapsed() < TURN {}
+        };
+        self.in_order(workers, &|_| (!is_done.load(Ordering::Relaxed)).then(|| Box::new(turn) as Task), &mut |_| Ok(()))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::AtomicUsize;
-    use std::time::Duration;
 
     use super::*;
 
@@ -210,6 +235,16 @@ mod tests {
         let rows = threads.working(|| threads.map(0..20, |row| threads.map(row * 20..row * 20 + 20, leaf))).unwrap();
         assert_eq!(rows.concat(), (0..400).collect::<Vec<_>>());
         assert!((2..=3).contains(&most_busy.into_inner()));
+    }
+
+    #[test]
+    fn the_first_item_to_fail_gives_the_error_even_if_it_is_the_slowest() {
+        let threads = Threads::new(4, Stop::default());
+        let work = |item: u64| -> Result<()> {
+            std::thread::sleep(Duration::from_millis(if item == 0 { 20 } else { 0 }));
+            Err(anyhow!("item {item}"))
+        };
+        assert_eq!(threads.working(|| threads.map(0..4, work)).unwrap_err().to_string(), "item 0");
     }
 
     #[test]
