@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail, ensure};
-use arrow::array::{ArrayRef, RecordBatch, new_empty_array};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use schemars::JsonSchema;
@@ -32,19 +32,28 @@ pub struct Sql {
     /// Values for `$name` in the query.
     #[serde(default)]
     params: BTreeMap<String, serde_json::Value>,
+    /// The input's columns and the result's, from a check. A node is checked twice, and planning a wide query is slow.
+    #[serde(skip)]
+    checked: OnceLock<(Schema, Schema)>,
 }
 
 type Inputs<'a> = [(&'static str, &'a Schema)];
 
+/// A sum depends on where batches end, so a query's have this many rows whatever the run's have.
+const QUERY_BATCH_ROWS: usize = 1 << 13;
+
 /// Without internal columns, and with null for a missing number, as SQL expects.
-fn as_batch(schema: &Schema, array: impl Fn(usize) -> Result<ArrayRef>) -> Result<RecordBatch> {
-    let shown = schema.columns.iter().enumerate().filter(|(_, column)| column.role != Role::Internal);
-    let (mut fields, mut arrays) = (Vec::new(), Vec::new());
-    for (position, column) in shown {
-        fields.push(Field::new(&column.name, column.data_type.clone(), true));
-        arrays.push(nan_to_null(&array(position)?));
+fn as_batches(table: &Table) -> Result<Vec<RecordBatch>> {
+    let table = table.retain_columns(|column| column.role != Role::Internal);
+    let fields = table.schema().columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
+    let schema = Arc::new(arrow::datatypes::Schema::new(fields.collect::<Vec<_>>()));
+    if table.is_empty() {
+        return Ok(vec![RecordBatch::new_empty(schema)]);
     }
-    Ok(RecordBatch::try_new(Arc::new(arrow::datatypes::Schema::new(fields)), arrays)?)
+    let batches = table.read_batches(0..table.len(), QUERY_BATCH_ROWS)?;
+    batches
+        .map(|batch| Ok(RecordBatch::try_new(schema.clone(), batch?.columns.iter().map(nan_to_null).collect())?))
+        .collect()
 }
 
 /// In the types that operators use.
@@ -140,7 +149,7 @@ fn relabel(table: &Table, origins: &[u64], data: &Table) -> Table {
 }
 
 impl Sql {
-    fn query(&self, tables: Vec<(&'static str, RecordBatch)>, memory: u64) -> Query<'_> {
+    fn query(&self, tables: Vec<(&'static str, Vec<RecordBatch>)>, memory: u64) -> Query<'_> {
         Query { text: &self.query.0, params: &self.params, tables, memory: memory.min(1 << 60) as usize }
     }
 
@@ -151,7 +160,7 @@ impl Sql {
             bail!(unknown("table", name, Self::INPUTS.iter().map(|port| port.name)));
         }
         let Some(data) = data.filter(|_| names == [MAIN_TABLE]) else { return Ok(None) };
-        let empty = as_batch(data, |position| Ok(new_empty_array(&data.columns[position].data_type)))?;
+        let empty = as_batches(&Table::new(data.clone(), Vec::new()))?;
         let answer = self.query(vec![(MAIN_TABLE, empty)], u64::MAX).run(&|| Ok(()))?;
         Ok(Some(columns(&answer, &[(MAIN_TABLE, data)])?.0))
     }
@@ -173,7 +182,12 @@ impl Operator for Sql {
     ];
 
     fn check(&self, data: Option<&Schema>, mistakes: &mut Mistakes) -> Option<Schema> {
-        mistakes.take("query", self.dry_run(data))?
+        if let Some((_, result)) = self.checked.get().filter(|(input, _)| Some(input) == data) {
+            return Some(result.clone());
+        }
+        let result = mistakes.take("query", self.dry_run(data))??;
+        let _ = self.checked.set((data?.clone(), result.clone()));
+        Some(result)
     }
 
     fn replay(&self) -> Replay {
@@ -184,7 +198,7 @@ impl Operator for Sql {
         let (mut schemas, mut tables) = (Vec::new(), Vec::new());
         for (name, table) in Self::INPUTS.iter().filter_map(|port| Some((port.name, context.table(port.name).ok()?))) {
             schemas.push((name, table.schema()));
-            tables.push((name, as_batch(table.schema(), |position| table.column(position))?));
+            tables.push((name, as_batches(table)?));
         }
         let answer = self.query(tables, context.memory()).run(&|| context.check_stop())?;
         let (schema, arrays) = columns(&answer, &schemas)?;

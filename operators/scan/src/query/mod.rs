@@ -36,7 +36,8 @@ pub struct Query<'a> {
     pub text: &'a str,
     /// The values of `$name`.
     pub params: &'a BTreeMap<String, Json>,
-    pub tables: Vec<(&'static str, RecordBatch)>,
+    /// Each has at least one batch, if only an empty one.
+    pub tables: Vec<(&'static str, Vec<RecordBatch>)>,
     /// How many bytes the work, and the result, may each take.
     pub memory: usize,
 }
@@ -71,8 +72,8 @@ impl Query<'_> {
         let state = SessionStateBuilder::new().with_default_features().with_table_functions(HashMap::new());
         let session =
             SessionContext::new_with_state(state.with_config(config).with_runtime_env(runtime.build_arc()?).build());
-        for (name, batch) in &self.tables {
-            session.register_table(*name, Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch.clone()]])?))?;
+        for (name, batches) in &self.tables {
+            session.register_table(*name, Arc::new(MemTable::try_new(batches[0].schema(), vec![batches.clone()])?))?;
         }
         Ok(session)
     }
@@ -100,7 +101,8 @@ impl Query<'_> {
             );
             values.insert(name.clone(), scalar(name, value)?);
         }
-        Ok(plan.with_param_values(values)?)
+        // Filling them in works out every schema again, which takes the square of the columns.
+        Ok(if used.is_empty() { plan } else { plan.with_param_values(values)? })
     }
 
     fn on_own_stack<T: Send>(&self, work: impl FnOnce(SessionContext) -> Result<T> + Send) -> Result<T> {
@@ -129,7 +131,7 @@ impl Query<'_> {
             tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
                 let plan = self.plan(&session).await?;
                 let main = self.tables.iter().find(|(name, _)| *name == MAIN_TABLE);
-                let numbered = main.map(|(_, batch)| numbering::numbered(&plan, batch)).transpose()?.flatten();
+                let numbered = main.map(|(_, batches)| numbering::numbered(&plan, batches)).transpose()?.flatten();
                 let physical = session.state().create_physical_plan(numbered.as_ref().unwrap_or(&plan)).await?;
                 let (mut stream, mut batches, mut bytes) =
                     (execute_stream(physical, session.task_ctx())?, Vec::new(), 0);

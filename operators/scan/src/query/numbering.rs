@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt64Array};
 use arrow::compute::take_record_batch;
-use arrow::datatypes::UInt64Type;
+use arrow::datatypes::{DataType, Field, Schema, UInt64Type};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, TableSource};
@@ -54,13 +54,16 @@ fn thread(plan: &LogicalPlan, source: &Arc<dyn TableSource>) -> Result<Option<Lo
 }
 
 /// `plan` with a last column of positions in `main`, unless it merges rows.
-pub(super) fn numbered(plan: &LogicalPlan, main: &RecordBatch) -> Result<Option<LogicalPlan>> {
-    let (schema, positions) = (main.schema(), UInt64Array::from_iter_values(0..main.num_rows() as u64));
-    let columns =
-        schema.fields().iter().zip(main.columns()).map(|(field, array)| (field.name().as_str(), array.clone(), true));
-    let batch =
-        RecordBatch::try_from_iter_with_nullable(columns.chain([(POSITION, Arc::new(positions) as ArrayRef, false)]))?;
-    let source = provider_as_source(Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?));
+pub(super) fn numbered(plan: &LogicalPlan, main: &[RecordBatch]) -> Result<Option<LogicalPlan>> {
+    let position = Arc::new(Field::new(POSITION, DataType::UInt64, false));
+    let schema = Arc::new(Schema::new([&main[0].schema().fields()[..], &[position]].concat()));
+    let mut positions = 0..;
+    let number = |batch: &RecordBatch| {
+        let positions: ArrayRef = Arc::new(UInt64Array::from_iter_values(positions.by_ref().take(batch.num_rows())));
+        RecordBatch::try_new(schema.clone(), [batch.columns(), &[positions]].concat())
+    };
+    let batches = main.iter().map(number).collect::<Result<_, _>>()?;
+    let source = provider_as_source(Arc::new(MemTable::try_new(schema, vec![batches])?));
     thread(plan, &source)
 }
 
