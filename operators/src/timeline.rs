@@ -17,8 +17,14 @@ pub fn ticks(times: &ArrayRef) -> Result<Vec<f64>> {
 
 /// The time column as numbers, in its own unit.
 fn times(table: &Table) -> Result<Option<Vec<f64>>> {
-    let position = table.schema().columns.iter().position(|column| column.role == Role::Time);
-    position.map(|at| ticks(&table.column(at)?)).transpose()
+    let Some(position) = table.schema().columns.iter().position(|column| column.role == Role::Time) else {
+        return Ok(None);
+    };
+    let mut times = Vec::with_capacity(table.len());
+    for chunk in table.read([0..table.len()].into(), &[position])? {
+        times.extend_from_slice(as_numbers(&chunk?.columns[0])?.as_primitive::<Float64Type>().values());
+    }
+    Ok(Some(times))
 }
 
 /// A table's times in ticks, with NaN where a row has none.

@@ -6,7 +6,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Replay, Table, Value, numbers};
+use sensift_runtime::{About, Batch, Context, Family, Mistakes, OneOrMany, Operator, Replay, Table, Value, numbers};
 use sensift_scan::MOST_COLUMNS;
 use sensift_schemas::{Column, Role, Schema, Split, counted};
 use serde::{Deserialize, Serialize};
@@ -56,34 +56,69 @@ enum Duplicates {
     Last,
 }
 
-/// The names of the series, and which one each row is of.
-fn find_series(data: &Table, names: &[&str]) -> Result<(Vec<String>, Vec<usize>)> {
-    let spelt = |name: &&str| {
-        Ok(cast(&data.column(data.schema().position(name).map_err(anyhow::Error::msg)?)?, &DataType::Utf8)?)
-    };
-    let columns: Vec<ArrayRef> = names.iter().map(spelt).collect::<Result<_>>()?;
-    let columns: Vec<&StringArray> = columns.iter().map(|column| column.as_string()).collect();
-    let key = |row: usize| columns.iter().map(move |column| if column.is_null(row) { "" } else { column.value(row) });
-    let (mut known, mut series, mut of_row) = (HashMap::new(), Vec::new(), Vec::<usize>::with_capacity(data.len()));
-    // Series mostly take turns, so the row that followed the last one's series before saves a look-up.
-    let mut followers = vec![0; MOST_COLUMNS];
-    for row in 0..data.len() {
-        let guess = of_row.last().map(|&last| std::mem::replace(&mut followers[last], row));
-        if let Some(guess) = guess.filter(|&guess| key(guess).eq(key(row))) {
-            of_row.push(of_row[guess]);
-            continue;
+/// Numbers the series in the order in which they first stand. A series is its cells in the columns of names.
+#[derive(Default)]
+struct Series<'a> {
+    keys: Vec<Vec<&'a str>>,
+    numbers: HashMap<Vec<&'a str>, u16>,
+}
+
+impl<'a> Series<'a> {
+    fn number(&mut self, key: Vec<&'a str>) -> Result<u16> {
+        if let Some(&number) = self.numbers.get(&key) {
+            return Ok(number);
         }
-        of_row.push(*known.entry(key(row).collect::<Vec<_>>()).or_insert(series.len()));
-        if known.len() > series.len() {
-            ensure!(series.len() < MOST_COLUMNS, "there are more series than the limit of {MOST_COLUMNS} columns");
-            // A channel number that was read as a sensor would be spelt 3.0.
-            let whole =
-                |part: &str| part.strip_suffix(".0").filter(|it| it.parse::<i64>().is_ok()).unwrap_or(part).to_owned();
-            let parts: Vec<String> = key(row).filter(|part| !part.is_empty()).map(whole).collect();
-            series.push(if parts.is_empty() { "unnamed".into() } else { parts.join("_") });
-        }
+        ensure!(self.keys.len() < MOST_COLUMNS, "there are more series than the limit of {MOST_COLUMNS} columns");
+        let number = u16::try_from(self.keys.len())?;
+        self.keys.push(key.clone());
+        self.numbers.insert(key, number);
+        Ok(number)
     }
-    Ok((series, of_row))
+
+    /// With the number of each row's.
+    fn of_batch(columns: &'a [ArrayRef]) -> Result<(Self, Vec<u16>)> {
+        let columns: Vec<&StringArray> = columns.iter().map(|column| column.as_string()).collect();
+        let key =
+            |row: usize| columns.iter().map(move |&column| if column.is_null(row) { "" } else { column.value(row) });
+        let (mut series, mut of_row) = (Self::default(), Vec::<u16>::with_capacity(columns[0].len()));
+        // Series mostly take turns, so the row that followed the last one's series before saves a look-up.
+        let mut followers = Vec::new();
+        for row in 0..columns[0].len() {
+            followers.resize(series.keys.len(), 0);
+            let guess = of_row.last().map(|&last| std::mem::replace(&mut followers[usize::from(last)], row));
+            of_row.push(match guess.filter(|&guess| key(guess).eq(key(row))) {
+                Some(guess) => of_row[guess],
+                None => series.number(key(row).collect())?,
+            });
+        }
+        Ok((series, of_row))
+    }
+}
+
+fn series_name(key: &[&str]) -> String {
+    // A channel number that was read as a sensor would be spelt 3.0.
+    let whole = |part: &&str| part.strip_suffix(".0").filter(|it| it.parse::<i64>().is_ok()).unwrap_or(part).to_owned();
+    let parts: Vec<String> = key.iter().filter(|part| !part.is_empty()).map(whole).collect();
+    if parts.is_empty() { "unnamed".into() } else { parts.join("_") }
+}
+
+/// The names of the series, and which one each row is of.
+fn find_series(data: &Table, names: &[&str], context: &Context) -> Result<(Vec<String>, Vec<u16>)> {
+    let position = |name: &&str| data.schema().position(name).map_err(anyhow::Error::msg);
+    let positions: Vec<usize> = names.iter().map(position).collect::<Result<_>>()?;
+    let spelt = |batch: &Batch| positions.iter().map(|&at| Ok(cast(&batch.columns[at], &DataType::Utf8)?)).collect();
+    let batches: Vec<Vec<ArrayRef>> = context.map(data.batches(), spelt)?;
+    let (mut series, mut of_row) = (Series::default(), Vec::with_capacity(data.len()));
+    context.stream(
+        &batches,
+        |columns| Series::of_batch(columns),
+        |(own, rows)| {
+            let numbers: Vec<u16> = own.keys.into_iter().map(|key| series.number(key)).collect::<Result<_>>()?;
+            of_row.extend(rows.into_iter().map(|own| numbers[usize::from(own)]));
+            Ok(())
+        },
+    )?;
+    Ok((series.keys.iter().map(|key| series_name(key)).collect(), of_row))
 }
 
 impl Pivot {
@@ -115,13 +150,14 @@ impl Pivot {
         &self,
         readings: &[f64],
         moments: &[&[usize]],
-        of_row: &[usize],
+        of_row: &[u16],
         series: usize,
     ) -> Result<Vec<Vec<f64>>, usize> {
         let (mut columns, mut counts) = (vec![vec![f64::NAN; moments.len()]; series], vec![0.0; series]);
         for (moment, rows) in moments.iter().enumerate() {
             for &row in rows.iter().filter(|&&row| !readings[row].is_nan()) {
-                let (cell, count) = (&mut columns[of_row[row]][moment], &mut counts[of_row[row]]);
+                let own = usize::from(of_row[row]);
+                let (cell, count) = (&mut columns[own][moment], &mut counts[own]);
                 *count = if cell.is_nan() { 1.0 } else { *count + 1.0 };
                 match self.duplicates {
                     Duplicates::Fail if *count > 1.0 && *cell != readings[row] => return Err(row),
@@ -167,18 +203,19 @@ impl Operator for Pivot {
             Vec::from_iter(std::iter::once(0..data.len()))
         };
         let in_order = |unit: std::ops::Range<usize>| {
-            let mut rows: Vec<usize> = unit.filter(|&row| !timeline.ticks[row].is_nan()).collect();
+            let mut rows: Vec<usize> = unit.collect();
+            rows.retain(|&row| !timeline.ticks[row].is_nan());
             rows.sort_by(|&a, &b| timeline.ticks[a].total_cmp(&timeline.ticks[b]));
-            rows
+            Ok(rows)
         };
-        let units: Vec<Vec<usize>> = units.into_iter().map(in_order).collect();
+        let units: Vec<Vec<usize>> = context.map(units, in_order)?;
         let moments: Vec<&[usize]> =
             units.iter().flat_map(|rows| rows.chunk_by(|&a, &b| timeline.ticks[a] == timeline.ticks[b])).collect();
         let timeless = data.len() - units.iter().map(Vec::len).sum::<usize>();
         if timeless > 0 {
             context.note(format!("Dropped {} with no time.", counted(timeless, "reading")));
         }
-        let (series, of_row) = find_series(data, &names)?;
+        let (series, of_row) = find_series(data, &names, context)?;
         check_grid(moments.len() as f64, series.len() * values.len(), context)?;
         let mut wide = BTreeMap::new();
         for value in &values {
@@ -186,7 +223,7 @@ impl Operator for Pivot {
                 Ok(columns) => columns,
                 Err(row) => bail!(
                     "`{}` has different readings at {}; add the column that tells them apart to `names`, or set `duplicates`",
-                    series[of_row[row]],
+                    series[usize::from(of_row[row])],
                     array_value_to_string(
                         &data.column(data.schema().position(&timeline.column.name).map_err(anyhow::Error::msg)?)?,
                         row
