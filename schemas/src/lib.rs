@@ -7,7 +7,7 @@ mod record;
 mod results;
 mod split;
 
-pub use arrays::{is_constant, repeated};
+pub use arrays::{Stretches, is_constant, repeated};
 pub use column::{Column, Role, Schema};
 pub use messages::{counted, quoted_list, unknown};
 pub use record::{Cell, Record};

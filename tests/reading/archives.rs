@@ -100,3 +100,28 @@ fn pruned_partitions_and_columns_are_never_read() {
     workspace.sensift("inspect logs --partitions site=Bern").fails(2, &["`New York`, `Oslo`, `Rome`"]);
     workspace.sensift("inspect logs --partitions sit=Oslo").fails(2, &["did you mean `site`"]);
 }
+
+#[test]
+fn a_long_file_keeps_every_row_with_its_unit() {
+    let unit = |row: i32| row / 7;
+    let table = batch(vec![
+        ("unit", Arc::new(Int32Array::from_iter_values((0..140_000).map(unit)))),
+        ("x", Arc::new(Int32Array::from_iter_values((0..140_000).map(|row| row % 1001)))),
+    ]);
+    let workspace = Workspace::new();
+    workspace.write("log.parquet", parquet(&table, Compression::SNAPPY));
+    workspace
+        .run("nodes: { log: { op: read, with: { path: log.parquet, unit: unit } } }\noutputs: { log: log }")
+        .succeeds();
+    let saved = workspace.table("log");
+    assert!(saved.numbers("unit").into_iter().eq((0..140_000).map(|row| f64::from(unit(row)))));
+    assert!(saved.numbers("x").into_iter().eq((0..140_000).map(|row| f64::from(row % 1001))));
+}
+
+#[test]
+fn a_stray_word_after_repeated_readings_is_named_by_its_own_row() {
+    let table = batch(vec![("x", Arc::new(StringArray::from(vec!["1", "1", "1", "2", "2", "oops", "3"])))]);
+    let workspace = Workspace::new();
+    workspace.write("log.parquet", parquet(&table, Compression::SNAPPY));
+    workspace.sensift("convert log.parquet out.parquet").fails(1, &["row 6", "`oops`"]);
+}

@@ -10,7 +10,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch};
 use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{DataType, Float32Type, Float64Type, SchemaRef, TimeUnit, TimestampMicrosecondType};
 use arrow::ipc::reader::{FileReader, StreamReader};
-use sensift_schemas::{is_constant, repeated};
+use sensift_schemas::Stretches;
 
 use crate::cells::{Builder, Field, Kind, Missing, Request};
 use crate::limits::check_columns;
@@ -123,21 +123,17 @@ pub(crate) fn convert(
     let is_time = |kind| matches!(kind, Kind::Date | Kind::Timestamp);
     let is_spelt =
         !field.is_typed || field.kind == Kind::Text || request.kind == Kind::Text || request.time_format.is_some();
-    if is_spelt && is_constant(array) {
-        let one = convert(&array.slice(0, 1), request, field, missing)?;
-        return Ok(match one {
-            Ok(one) => Ok(repeated(&one, 0, array.len())?),
-            complaint => complaint,
-        });
-    } else if is_spelt || field.kind == Kind::Blank {
-        let (text, mut builder) = (cast(array, &DataType::Utf8)?, Builder::new(request, field, missing, array.len()));
-        for (row, cell) in text.as_string::<i32>().iter().enumerate() {
+    if is_spelt || field.kind == Kind::Blank {
+        let Stretches { values, lengths } = Stretches::of(array)?;
+        let (text, mut builder) =
+            (cast(&values, &DataType::Utf8)?, Builder::new(request, field, missing, values.len()));
+        for (stretch, cell) in text.as_string::<i32>().iter().enumerate() {
             let cell = cell.unwrap_or_default().trim().as_bytes();
             if !builder.push(cell) {
-                return Ok(Err((row, builder.complaint(cell))));
+                return Ok(Err((lengths[..stretch].iter().sum(), builder.complaint(cell))));
             }
         }
-        return Ok(Ok(builder.finish()));
+        return Ok(Ok(Stretches { values: builder.finish(), lengths }.unrolled()?));
     }
     if is_time(request.kind) != is_time(field.kind) {
         bail!("column `{}` holds times in some files and numbers in others", request.name);

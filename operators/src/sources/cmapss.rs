@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use arrow::array::AsArray;
+use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::Float64Type;
 use schemars::JsonSchema;
 use sensift_kernels::fleet::{Fleet, SETTINGS};
-use sensift_runtime::{About, Context, Family, FilePath, Mistakes, Operator, Port, Value};
+use sensift_runtime::{About, Batch, Context, Family, FilePath, Mistakes, Operator, Port, Run, Table, Value, numbers};
 use sensift_scan::{ChunkSize, DataFile, Decoded, Kind, Overrides, Request};
 use sensift_schemas::{Column, Role, Schema, Split};
 use serde::{Deserialize, Serialize};
@@ -44,51 +45,65 @@ enum Set {
     Fd004,
 }
 
-/// A table of `width` columns of numbers, by column.
-fn read_numbers(path: &Path, width: usize, context: &Context) -> Result<Vec<Vec<f64>>> {
+/// A file of `width` columns of numbers, in the pieces in which it was decoded.
+fn read_numbers(path: &Path, width: usize, context: &Context) -> Result<Vec<Decoded>> {
     let layout = Overrides { separator: Some(b' '), header_line: Some(0), data_line: Some(1), ..Overrides::default() };
     let file = DataFile::open(path, &layout)?;
     let is_text = path.extension().is_some_and(|extension| extension == "txt");
     let found = file.fields.len();
     ensure!(found == width || (found > width && !is_text), "{} has {found} columns, not {width}", path.display());
     let fields: Vec<_> = file.fields[..width].iter().map(|field| Request::new(&field.name, Kind::Number)).collect();
-    let mut columns = vec![Vec::new(); width];
     let chunks = file.scan(&fields, ChunkSize { bytes: 1 << 20, rows: 1 << 16 })?;
-    let append = |decoded: Decoded| {
-        // A benchmark's file that is not whole would give scores that cannot be compared.
-        if let Some(note) = decoded.note {
-            bail!("{} is not as NASA published it. {note}", path.display());
-        }
-        for (column, array) in columns.iter_mut().zip(decoded.columns) {
-            column.extend(array.as_primitive::<Float64Type>().values());
-        }
-        Ok(())
-    };
-    context.stream(chunks, |chunk| file.decode(&chunk?, &fields), append)?;
-    Ok(columns)
+    let pieces = context.map(chunks, |chunk| file.decode(&chunk?, &fields))?;
+    // A benchmark's file that is not whole would give scores that cannot be compared.
+    if let Some(note) = pieces.iter().find_map(|piece| piece.note.as_ref()) {
+        bail!("{} is not as NASA published it. {note}", path.display());
+    }
+    Ok(pieces)
 }
 
-/// The engines of one file, each with `life_left` after its last row.
-fn engines(path: &Path, split: Split, life_left: impl Fn(usize) -> f64, context: &Context) -> Result<Vec<Engine>> {
-    let (columns, mut start) = (read_numbers(path, WIDTH, context)?, 0);
-    let mut engines: Vec<Engine> = Vec::new();
-    for unit in columns[0].chunk_by(|a, b| a == b) {
-        let (rows, number) = (start..start + unit.len(), unit[0] as i64);
-        let cycles = columns[1][rows.clone()].to_vec();
-        let is_in_order = cycles.is_sorted_by(|a, b| a < b) && engines.last().is_none_or(|last| last.number < number);
-        ensure!(is_in_order, "{}: engine {number} is out of order; rows must rise by unit and cycle", path.display());
-        let failure = cycles[cycles.len() - 1] + life_left(engines.len());
-        let readings = columns[2..].iter().map(|column| column[rows.clone()].to_vec());
-        engines.push(Engine {
-            number,
-            columns: readings.chain([cycles.iter().map(|cycle| failure - cycle).collect()]).collect(),
-            cycles,
-            split,
-        });
-        start = rows.end;
+fn whole_column(pieces: &[Decoded], position: usize) -> Vec<f64> {
+    pieces.iter().flat_map(|piece| piece.columns[position].as_primitive::<Float64Type>().values()).copied().collect()
+}
+
+/// The engines of the files read so far.
+#[derive(Default)]
+struct Engines {
+    batches: Vec<Batch>,
+    rows: usize,
+    /// The rows and split of each.
+    lives: Vec<(usize, Split)>,
+}
+
+impl Engines {
+    /// Adds the engines of a file, each with `life_left` after its last row, and counts them.
+    fn add(&mut self, path: &Path, split: Split, life_left: impl Fn(usize) -> f64, context: &Context) -> Result<usize> {
+        let (pieces, before) = (read_numbers(path, WIDTH, context)?, self.lives.len());
+        let ([units, cycles], mut labels) = ([0, 1].map(|position| whole_column(&pieces, position)), Vec::new());
+        ensure!(!units.is_empty(), "{} has no rows", path.display());
+        for (engine, unit) in units.chunk_by(|a, b| a == b).enumerate() {
+            let (cycles, number) = (&cycles[labels.len()..][..unit.len()], unit[0] as i64);
+            let follows = units[..labels.len()].last().is_none_or(|&last| (last as i64) < number);
+            let is_in_order = follows && cycles.is_sorted_by(|a, b| a < b);
+            ensure!(
+                is_in_order,
+                "{}: engine {number} is out of order; rows must rise by unit and cycle",
+                path.display()
+            );
+            let failure = cycles[cycles.len() - 1] + life_left(engine);
+            labels.extend(cycles.iter().map(|cycle| failure - cycle));
+            self.lives.push((unit.len(), split));
+        }
+        let units: ArrayRef = Arc::new(Int64Array::from_iter_values(units.iter().map(|&unit| unit as i64)));
+        let (labels, mut start) = (numbers(labels), 0);
+        for Decoded { mut columns, rows, .. } in pieces {
+            columns[0] = units.slice(start, rows);
+            columns.push(labels.slice(start, rows));
+            self.batches.extend(Batch::cut(&columns, self.rows, context.batch_rows()));
+            (start, self.rows) = (start + rows, self.rows + rows);
+        }
+        Ok(self.lives.len() - before)
     }
-    ensure!(!engines.is_empty(), "{} has no rows", path.display());
-    Ok(engines)
 }
 
 impl Cmapss {
@@ -105,26 +120,22 @@ impl Cmapss {
         Ok([train?, test?, lives?])
     }
 
-    fn read(&self, folder: &Path, context: &Context) -> Result<Vec<Engine>> {
-        let files = self.files_in(folder)?;
-        let lives = read_numbers(&files[2], 1, context)?.concat();
-        let life_left = |split, engine: usize| {
-            if split == Split::Test { lives.get(engine).copied().unwrap_or(f64::NAN) } else { 0.0 }
-        };
-        let parts = context.map(files.iter().zip([Split::Train, Split::Test]), |(path, split)| {
-            engines(path, split, |engine| life_left(split, engine), context)
-        })?;
+    fn read(&self, folder: &Path, context: &Context) -> Result<Table> {
+        let ([train, test, rul], mut engines) = (self.files_in(folder)?, Engines::default());
+        let lives = whole_column(&read_numbers(&rul, 1, context)?, 0);
+        engines.add(&train, Split::Train, |_| 0.0, context)?;
+        let tested =
+            engines.add(&test, Split::Test, |engine| lives.get(engine).copied().unwrap_or(f64::NAN), context)?;
         ensure!(
-            parts[1].len() == lives.len(),
-            "{} has {} rows, but there are {} test engines",
-            files[2].display(),
-            lives.len(),
-            parts[1].len()
+            tested == lives.len(),
+            "{} has {} rows, but there are {tested} test engines",
+            rul.display(),
+            lives.len()
         );
-        Ok(parts.into_iter().flatten().collect())
+        Ok(Table::new(schema(), engines.batches).with_runs(&Run::of_units(engines.lives)))
     }
 
-    fn simulate(&self, context: &Context) -> Vec<Engine> {
+    fn simulate(&self, context: &Context) -> Table {
         context.note("No folder was given, so the engines are simulated; they are not NASA's.");
         let regimes = if matches!(self.set, Set::Fd002 | Set::Fd004) { 6 } else { 1 };
         let fleet = Fleet {
@@ -139,7 +150,7 @@ impl Cmapss {
                 left as f64
             })
         };
-        (0..2 * SIMULATED_ENGINES).map(engine).collect()
+        fleet::table(schema(), &(0..2 * SIMULATED_ENGINES).map(engine).collect::<Vec<_>>(), context.batch_rows())
     }
 }
 
@@ -162,8 +173,8 @@ impl Operator for Cmapss {
     }
 
     fn run(&self, context: &Context) -> Result<Vec<Value>> {
-        let engines =
+        let table =
             self.path.as_ref().map_or_else(|| Ok(self.simulate(context)), |folder| self.read(&folder.0, context))?;
-        Ok(vec![fleet::table(schema(), &engines, context.batch_rows()).into()])
+        Ok(vec![table.into()])
     }
 }

@@ -53,10 +53,6 @@ pub fn table(schema: Schema, engines: &[Engine], batch_rows: usize) -> Table {
     let readings = (0..schema.columns.len() - 2).map(|position| joined(&|engine| &engine.columns[position]));
     let columns: Vec<ArrayRef> =
         [Arc::new(units), joined(&|engine| &engine.cycles)].into_iter().chain(readings).collect();
-    let mut end = 0;
-    let run = |(engine, unit): (&Engine, u32)| {
-        end += engine.cycles.len();
-        Run { rows: end - engine.cycles.len()..end, unit, segment: unit, split: engine.split }
-    };
-    Table::from_columns(schema, &columns, batch_rows).with_runs(&engines.iter().zip(0..).map(run).collect::<Vec<_>>())
+    let lives = engines.iter().map(|engine| (engine.cycles.len(), engine.split));
+    Table::from_columns(schema, &columns, batch_rows).with_runs(&Run::of_units(lives))
 }

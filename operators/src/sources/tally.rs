@@ -1,14 +1,14 @@
 //! The distinct names in a column, and where each stands.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::Result;
-use arrow::array::{Array, AsArray};
+use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use foldhash::HashMap;
 use sensift_runtime::{Context, PART_ROWS, Pass, Table, parts};
-use sensift_schemas::is_constant;
+use sensift_schemas::Stretches;
 use serde::{Deserialize, Serialize};
 
 /// Names that change more often than this, on average, are scattered.
@@ -30,7 +30,7 @@ pub struct Tally {
 
 impl Tally {
     fn new() -> Self {
-        Self { names: Vec::new(), stretches: Some(Vec::new()), has_blanks: false, places: HashMap::new(), rows: 0 }
+        Self { names: Vec::new(), stretches: Some(Vec::new()), has_blanks: false, places: HashMap::default(), rows: 0 }
     }
 
     /// It gives up, and says none, once there are more than `most` names.
@@ -91,12 +91,13 @@ impl Pass for Tallying {
     fn run(&self, table: &Table, rows: Range<usize>) -> Result<Tally> {
         let mut tally = Tally::new();
         for chunk in table.read(vec![rows], &[self.position])? {
-            let cells = chunk?.columns.remove(0);
-            let (cells, each) = if is_constant(&cells) { (cells.slice(0, 1), cells.len()) } else { (cells, 1) };
-            tally.has_blanks |= cells.null_count() > 0;
-            let cells = cast(&cells, &DataType::Utf8)?;
-            let cells: Vec<&str> = cells.as_string::<i32>().iter().flatten().collect();
-            cells.chunk_by(|a, b| a == b).for_each(|same| tally.add(same[0], same.len() * each));
+            let Stretches { values, lengths } = Stretches::of(&chunk?.columns[0])?;
+            for (name, rows) in cast(&values, &DataType::Utf8)?.as_string::<i32>().iter().zip(lengths) {
+                match name {
+                    Some(name) => tally.add(name, rows),
+                    None => tally.has_blanks = true,
+                }
+            }
             if tally.names.len() > self.most {
                 break;
             }

@@ -7,6 +7,7 @@ use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{DataType, Float64Type, UInt64Type};
 use sensift_schemas::Split;
 
+use crate::parts;
 use crate::scan::Chunk;
 
 /// Neighbouring rows of one unit, segment and split.
@@ -21,6 +22,16 @@ pub struct Run {
 }
 
 impl Run {
+    /// Units end to end, each one segment with its rows and split.
+    pub fn of_units(units: impl IntoIterator<Item = (usize, Split)>) -> Vec<Run> {
+        let mut end = 0;
+        let run = |((rows, split), unit)| {
+            end += rows;
+            Run { rows: end - rows..end, unit, segment: unit, split }
+        };
+        units.into_iter().zip(0..).map(run).collect()
+    }
+
     /// Appends `self` to `runs`, joining it to the last run if nothing sets them apart.
     pub fn append_to(self, runs: &mut Vec<Run>) {
         match runs.last_mut() {
@@ -87,6 +98,16 @@ impl Batch {
         let len = columns.first().map_or(0, |column| column.len());
         let run = Run { rows: 0..len, unit: 0, segment: 0, split: Split::Train };
         Self { columns, rows: (first_row as u64..(first_row + len) as u64).collect(), runs: Arc::new([run]) }
+    }
+
+    /// [`Batch::new`] for each `batch_rows` of `columns`.
+    pub fn cut(columns: &[ArrayRef], first_row: usize, batch_rows: usize) -> impl Iterator<Item = Self> {
+        parts(0..columns.first().map_or(0, |column| column.len()), batch_rows).map(move |rows| {
+            Self::new(
+                columns.iter().map(|column| column.slice(rows.start, rows.len())).collect(),
+                first_row + rows.start,
+            )
+        })
     }
 
     /// Of columns that end in the rows' numbers, as [`Table::read`](crate::Table::read) can give them.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::iter::repeat_n;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,7 +25,9 @@ use crate::{Chunk, Context};
 
 /// Several row groups are in memory at once, so those of a wide table are shorter.
 const ROW_GROUP_CELLS: usize = 1 << 21;
-const ROW_GROUP_ROWS: std::ops::Range<usize> = 1 << 12..1 << 17;
+const ROW_GROUP_ROWS: Range<usize> = 1 << 12..1 << 17;
+/// A thread encodes this much of a row group at a time.
+const SHARE_CELLS: usize = 1 << 16;
 
 impl Table {
     /// Sensor data as it is saved: with classes by name and, if it was split, with each row's number and split.
@@ -47,27 +50,34 @@ impl Table {
         Ok(table)
     }
 
-    /// Encodes row groups side by side, and writes them in order.
+    /// Encodes side by side, and writes in order.
     pub(crate) fn write_parquet(&self, path: &Path, threads: &Threads) -> Result<()> {
         let table = self.retain_columns(|column| column.role != Role::Internal);
-        let positions: Vec<usize> = (0..table.schema().columns.len()).collect();
-        let group_rows = (ROW_GROUP_CELLS / positions.len().max(1)).clamp(ROW_GROUP_ROWS.start, ROW_GROUP_ROWS.end);
-        // With few row groups, their columns are shared out too.
-        let shares = (4 * threads.count() / table.len().div_ceil(group_rows).max(1)).min(table.bytes() as usize >> 18);
-        let encode = |encoder: &ParquetEncoder, rows| {
-            let chunks: Vec<Chunk> = table.read(vec![rows], &positions)?.collect::<Result<_>>()?;
-            let batches: Vec<&[ArrayRef]> = chunks.iter().map(|chunk| &chunk.columns[..]).collect();
-            let mut writers = encoder.writers()?;
-            let width = writers.len().div_ceil(shares.max(1));
-            let shares: Vec<Vec<_>> =
-                parts(0..writers.len(), width.max(1)).map(|it| writers.by_ref().take(it.len()).collect()).collect();
-            let encoded = threads.map(shares, |share| {
-                share.into_iter().map(|writer| encoder.encode_column(writer, &batches)).collect::<Result<Vec<_>>>()
-            })?;
-            Ok(RowGroup(encoded.into_iter().flatten().collect()))
-        };
+        let group_rows = ROW_GROUP_CELLS / table.schema().columns.len().max(1);
+        let groups = parts(0..table.len(), group_rows.clamp(ROW_GROUP_ROWS.start, ROW_GROUP_ROWS.end));
         let (mut file, encoder) = ParquetFile::create(path, table.schema())?;
-        threads.stream(parts(0..table.len(), group_rows), |rows| encode(&encoder, rows), |group| file.append(group))?;
+        let encode = |rows: Range<usize>, writers: Vec<(usize, ArrowColumnWriter)>| {
+            let positions: Vec<usize> = writers.iter().map(|(position, _)| *position).collect();
+            let chunks: Vec<Chunk> = table.read(vec![rows], &positions)?.collect::<Result<_>>()?;
+            let column = |(at, writer)| encoder.encode_column(writer, chunks.iter().map(|chunk| &chunk.columns[at]));
+            writers.into_iter().enumerate().map(column).collect::<Result<Vec<_>>>()
+        };
+        if !table.is_held() || groups.clone().count() > 4 * threads.count() {
+            let whole = |rows| encode(rows, encoder.writers()?.collect()).map(RowGroup);
+            threads.stream(groups, whole, |group| file.append(group))?;
+            return file.close();
+        }
+        // Too few row groups to keep the threads busy, so they share the columns of each.
+        for rows in groups {
+            let (mut writers, mut group) = (encoder.writers()?, file.0.next_row_group()?);
+            let shares = parts(0..writers.len(), SHARE_CELLS.div_ceil(rows.len()));
+            threads.stream(
+                shares.map(|share| writers.by_ref().take(share.len()).collect()),
+                |writers| encode(rows.clone(), writers),
+                |chunks| Ok(chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?),
+            )?;
+            group.close()?;
+        }
         file.close()
     }
 }
@@ -124,7 +134,8 @@ impl ParquetEncoder {
     /// Each batch is its columns.
     pub fn encode<'a>(&self, batches: impl IntoIterator<Item = &'a [ArrayRef]>) -> Result<RowGroup> {
         let batches: Vec<&[ArrayRef]> = batches.into_iter().collect();
-        Ok(RowGroup(self.writers()?.map(|writer| self.encode_column(writer, &batches)).collect::<Result<_>>()?))
+        let column = |(at, writer)| self.encode_column((at, writer), batches.iter().map(|columns| &columns[at]));
+        Ok(RowGroup(self.writers()?.map(column).collect::<Result<_>>()?))
     }
 
     /// Each with its column's position. No column is a record, so each has one writer.
@@ -133,14 +144,14 @@ impl ParquetEncoder {
         Ok(self.factory.create_column_writers(0)?.into_iter().enumerate())
     }
 
-    fn encode_column(
+    fn encode_column<'a>(
         &self,
         (position, mut writer): (usize, ArrowColumnWriter),
-        batches: &[&[ArrayRef]],
+        arrays: impl Iterator<Item = &'a ArrayRef>,
     ) -> Result<ArrowColumnChunk> {
         let field = self.schema.field(position);
-        for columns in batches {
-            let leaves = compute_leaves(field, &nan_to_null(&cast(&columns[position], field.data_type())?))?;
+        for array in arrays {
+            let leaves = compute_leaves(field, &nan_to_null(&cast(array, field.data_type())?))?;
             leaves.iter().try_for_each(|leaf| writer.write(leaf))?;
         }
         Ok(writer.close()?)
@@ -160,8 +171,10 @@ impl Batch {
 
 /// Kernels read NaN as missing; other programs expect null.
 pub fn nan_to_null(array: &ArrayRef) -> ArrayRef {
+    // Without an early exit, the loop vectorises.
+    let has_nan = |values: &[f64]| values.iter().fold(false, |found, value| found | value.is_nan());
     match array.as_primitive_opt::<Float64Type>() {
-        Some(floats) if floats.null_count() == 0 && floats.values().iter().any(|value| value.is_nan()) => {
+        Some(floats) if floats.null_count() == 0 && has_nan(floats.values()) => {
             let present = BooleanBuffer::collect_bool(floats.len(), |row| !floats.value(row).is_nan());
             Arc::new(Float64Array::new(floats.values().clone(), Some(NullBuffer::new(present))))
         }

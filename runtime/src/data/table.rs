@@ -50,11 +50,7 @@ impl Table {
 
     /// Cuts whole columns into batches: training rows of a single segment, numbered from 0.
     pub fn from_columns(schema: Schema, columns: &[ArrayRef], batch_rows: usize) -> Self {
-        let rows = columns.first().map_or(0, |column| column.len());
-        let batch = |start: usize| {
-            Batch::new(columns.iter().map(|column| column.slice(start, batch_rows.min(rows - start))).collect(), start)
-        };
-        Self::new(schema, (0..rows).step_by(batch_rows).map(batch).collect())
+        Self::new(schema, Batch::cut(columns, 0, batch_rows).collect())
     }
 
     /// The `rows` of `source`, which has the columns of `schema`: training rows of a single segment, numbered from 0.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
 
-use super::{BULKY_PART_ROWS, Pass, parts};
+use super::{BULKY_PART_ROWS, PART_ROWS, Pass, parts};
 use crate::scan::{Chunk, Cursor, Packed};
 use crate::{Batch, Context, Run, Table};
 
@@ -60,12 +60,23 @@ fn even_parts(table: &Table) -> Vec<Range<usize>> {
 
 impl Context<'_> {
     /// Hands `sink` the rows of `table` in order, whatever its size.
-    pub fn each_batch(&self, table: &Table, mut sink: impl FnMut(Batch) -> Result<()>) -> Result<()> {
+    pub fn each_batch(&self, table: &Table, sink: impl FnMut(Batch) -> Result<()>) -> Result<()> {
         if table.is_held() {
             return table.batches().cloned().try_for_each(sink);
         }
-        let (width, runs, rows) = (table.schema().columns.len() + 1, table.pieces(), even_parts(table));
-        let with_columns = |rows: Range<usize>| parts(0..width, COLUMNS_A_PART).map(move |its| (rows.clone(), its));
+        self.fetch(table, even_parts(table), COLUMNS_A_PART, sink)
+    }
+
+    /// Each of `rows` is read `columns_a_part` at a time.
+    fn fetch(
+        &self,
+        table: &Table,
+        rows: Vec<Range<usize>>,
+        columns_a_part: usize,
+        mut sink: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let (width, runs) = (table.schema().columns.len() + 1, table.pieces());
+        let with_columns = |rows: Range<usize>| parts(0..width, columns_a_part).map(move |its| (rows.clone(), its));
         let (all, mut rows) = (rows.iter().cloned().flat_map(with_columns).collect(), rows.into_iter());
         let mut columns: Vec<std::vec::IntoIter<ArrayRef>> = Vec::new();
         self.pass(table, &Fetch { batch_rows: self.batch_rows() }, all, |fetched| {
@@ -86,9 +97,21 @@ impl Context<'_> {
         if table.is_held() {
             return Ok(table.clone());
         }
+        self.gather(table, even_parts(table), COLUMNS_A_PART)
+    }
+
+    /// [`Context::hold`] for a plain scan of long files. A part that begins within a page unpacks it a second time, so
+    /// the threads share out columns rather than rows.
+    pub fn hold_by_column(&self, table: &Table) -> Result<Table> {
+        let columns_a_part =
+            (table.schema().columns.len() / (4 * self.resources.threads.count())).clamp(1, COLUMNS_A_PART);
+        self.gather(table, parts(0..table.len(), PART_ROWS).collect(), columns_a_part)
+    }
+
+    fn gather(&self, table: &Table, parts: Vec<Range<usize>>, columns_a_part: usize) -> Result<Table> {
         let (rows, columns, mut batches) = (table.len(), table.schema().columns.len(), Vec::new());
         self.ensure_memory(2 * table.bytes(), format_args!("working on all {rows} rows of {columns} columns at once"))?;
-        self.each_batch(table, |batch| {
+        self.fetch(table, parts, columns_a_part, |batch| {
             batches.push(batch);
             Ok(())
         })?;

@@ -30,14 +30,9 @@ pub struct Origins {
     pub starts: Vec<usize>,
 }
 
-/// Each unit is one segment.
+/// Training rows.
 fn unit_runs(lengths: impl IntoIterator<Item = usize>) -> Vec<Run> {
-    let mut end = 0;
-    let run = |(length, unit)| {
-        end += length;
-        Run { rows: end - length..end, unit, segment: unit, split: Split::Train }
-    };
-    lengths.into_iter().zip(0..).map(run).collect()
+    Run::of_units(lengths.into_iter().map(|rows| (rows, Split::Train)))
 }
 
 fn internal(table: &Table, name: &str) -> Column {

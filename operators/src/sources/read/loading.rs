@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use sensift_runtime::{Batch, Context, Table, parts};
-use sensift_scan::{Chunk, ChunkSize};
+use sensift_runtime::{Batch, Context, Table};
+use sensift_scan::{Chunk, ChunkSize, is_remote};
 use sensift_schemas::Role;
 
 use super::rows::{Progress, Reader};
@@ -15,6 +15,8 @@ use crate::sources::arrange::{Origins, arrange};
 const CHUNK_BYTES: usize = 1 << 20;
 /// Files up to this size are decoded side by side, and larger ones a chunk at a time.
 const SMALL_FILE_BYTES: u64 = 8 << 20;
+/// A file of this many rows is worth opening for each column.
+const LONG_FILE_ROWS: usize = 1 << 15;
 
 /// Decodes every file once, into memory or onto disk. Also returns the rows of each file.
 fn decode_all(reader: &Reader, context: &Context) -> Result<(Table, Vec<usize>)> {
@@ -38,10 +40,7 @@ fn decode_all(reader: &Reader, context: &Context) -> Result<(Table, Vec<usize>)>
             let first_row = progress.rows;
             reader.finish(&mut piece, &mut progress)?;
             lengths[piece.file] += progress.rows - first_row;
-            for rows in parts(0..progress.rows - first_row, size.rows) {
-                let columns = piece.rows.columns.iter().map(|column| column.slice(rows.start, rows.len()));
-                table.push(Batch::new(columns.collect(), first_row + rows.start))?;
-            }
+            Batch::cut(&piece.rows.columns, first_row, size.rows).try_for_each(|batch| table.push(batch))?;
         }
         Ok(())
     })?;
@@ -60,8 +59,11 @@ fn scan(reader: &Reader, description: Description, context: &Context) -> Result<
     progress.rows = rows;
     reader.conclude(progress, context)?;
     let table = Table::from_source(reader.layout.schema.clone(), Arc::new(ScannedArchive::new(description)), rows);
-    let is_held = !context.has_cluster() && context.may_hold(table.bytes());
-    Ok((if is_held { context.hold(&table)? } else { table }, lengths))
+    if context.has_cluster() || !context.may_hold(table.bytes()) {
+        return Ok((table, lengths));
+    }
+    let are_long = rows / lengths.len() >= LONG_FILE_ROWS && !is_remote(&reader.read.path.0);
+    Ok((if are_long { context.hold_by_column(&table)? } else { context.hold(&table)? }, lengths))
 }
 
 /// Also returns the gap in ticks, if there is a time.
