@@ -1,6 +1,6 @@
 """Every operator and command, in five shapes of data, beside the quickest way that we know to do it in Python.
 
-Both sides read the same file and save their result. Python's start-up and imports are timed once for each job, as what
+Both sides read the same file and save their result. Python's start-up and imports are timed for each job, as what
 its first run takes beyond a later one. The ratio without them comes from a Python that has already done the job once.
 """
 
@@ -121,15 +121,20 @@ def race(job: Job, shapes: Sequence[str], folder: Path, seed: int) -> Iterator[R
         for shape, paths in inputs.items():
             paths.append(next(saved_run(folder, shape, seed, MODEL).glob("*.txt")))
     command = [sys.executable, "-m", f"{__package__}.peers", job.peers, job.name]
+
+    def request(shape: str, most_seconds: int) -> str:
+        paths, size = list(map(str, inputs[shape])), [SHAPES[shape].rows, SHAPES[shape].sensors]
+        return json.dumps({"inputs": paths, "size": size, "out": str(folder / "peer"), "most_seconds": most_seconds})
+
+    # Otherwise the first job to use a library would also pay for fetching it from the disk.
+    subprocess.run(command, input=request("small", 0), capture_output=True, text=True, cwd=REPOSITORY, check=True)
     began = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=REPOSITORY) as peer:
 
         def ask(shape: str, most_seconds: int = MOST_PEER_SECONDS) -> Times:
             assert peer.stdin and peer.stdout
             (folder / "peer").unlink(missing_ok=True)
-            paths, size = list(map(str, inputs[shape])), [SHAPES[shape].rows, SHAPES[shape].sensors]
-            request = {"inputs": paths, "size": size, "out": str(folder / "peer"), "most_seconds": most_seconds}
-            print(json.dumps(request), file=peer.stdin, flush=True)
+            print(request(shape, most_seconds), file=peer.stdin, flush=True)
             whole, work = json.loads(peer.stdout.readline())
             return whole, work
 
