@@ -40,6 +40,23 @@ fn pivot_does_not_mix_readings_unasked() {
 }
 
 #[test]
+fn pivot_gathers_a_time_from_every_unit_and_drops_readings_with_none() {
+    let log = with_csv("time,site,kind,value\n2,a,t,1\n,a,t,99\n3,a,t,5\n1,b,t,7\n2,b,t,2\n2,c,t,9\n,c,t,99\n");
+    let pivoted = |with: &str| log.through("time: time, unit: site", &[("pivot", with)]);
+    let wide = frame(&[
+        ("time", &["1.0", "2.0", "3.0"]),
+        ("a", &["", "1.0", "5.0"]),
+        ("b", &["7.0", "2.0", ""]),
+        ("c", &["", "9.0", ""]),
+    ]);
+    assert_eq!(pivoted("names: site"), wide);
+    for (duplicates, expected) in [("mean", [7.0, 4.0, 5.0]), ("last", [7.0, 9.0, 5.0])] {
+        let table = log.through("time: time", &[("pivot", &format!("names: kind, duplicates: {duplicates}"))]);
+        assert_eq!(table.numbers("t"), expected);
+    }
+}
+
+#[test]
 fn select_pivots_on_request() {
     let log = Log::driven(300, 1);
     let readings = log.0.iter().flat_map(|(name, values)| {

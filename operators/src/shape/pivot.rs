@@ -1,17 +1,16 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
-use arrow::array::{Array, ArrayRef, AsArray, StringArray};
-use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
 use schemars::JsonSchema;
-use sensift_runtime::{About, Batch, Context, Family, Mistakes, OneOrMany, Operator, Replay, Table, Value, numbers};
-use sensift_scan::MOST_COLUMNS;
+use sensift_runtime::{About, Context, Family, Mistakes, OneOrMany, Operator, Replay, Table, Value, numbers};
 use sensift_schemas::{Column, Role, Schema, Split, counted};
 use serde::{Deserialize, Serialize};
 
 use super::grid::check_grid;
+use super::series::find_series;
 use crate::columns::find_all;
 use crate::segments::cut_at_gaps;
 use crate::sources::arrange::{Origins, arrange};
@@ -56,69 +55,30 @@ enum Duplicates {
     Last,
 }
 
-/// Numbers the series in the order in which they first stand. A series is its cells in the columns of names.
-#[derive(Default)]
-struct Series<'a> {
-    keys: Vec<Vec<&'a str>>,
-    numbers: HashMap<Vec<&'a str>, u16>,
+/// Neighbouring rows of one unit and time, with their row in the result.
+struct Stretch {
+    rows: Range<usize>,
+    moment: usize,
 }
 
-impl<'a> Series<'a> {
-    fn number(&mut self, key: Vec<&'a str>) -> Result<u16> {
-        if let Some(&number) = self.numbers.get(&key) {
-            return Ok(number);
+/// The rows that have a time, and for each row of the result the first that goes into it.
+fn find_moments(ticks: &[f64], units: &[Range<usize>]) -> (Vec<Stretch>, Vec<u64>) {
+    let (mut stretches, mut firsts) = (Vec::new(), Vec::new());
+    let time = |stretch: &Stretch| ticks[stretch.rows.start];
+    for unit in units {
+        let (before, mut end) = (stretches.len(), unit.start);
+        for same in ticks[unit.clone()].chunk_by(|a, b| a == b) {
+            end += same.len();
+            stretches.extend((!same[0].is_nan()).then_some(Stretch { rows: end - same.len()..end, moment: 0 }));
         }
-        ensure!(self.keys.len() < MOST_COLUMNS, "there are more series than the limit of {MOST_COLUMNS} columns");
-        let number = u16::try_from(self.keys.len())?;
-        self.keys.push(key.clone());
-        self.numbers.insert(key, number);
-        Ok(number)
-    }
-
-    /// With the number of each row's.
-    fn of_batch(columns: &'a [ArrayRef]) -> Result<(Self, Vec<u16>)> {
-        let columns: Vec<&StringArray> = columns.iter().map(|column| column.as_string()).collect();
-        let key =
-            |row: usize| columns.iter().map(move |&column| if column.is_null(row) { "" } else { column.value(row) });
-        let (mut series, mut of_row) = (Self::default(), Vec::<u16>::with_capacity(columns[0].len()));
-        // Series mostly take turns, so the row that followed the last one's series before saves a look-up.
-        let mut followers = Vec::new();
-        for row in 0..columns[0].len() {
-            followers.resize(series.keys.len(), 0);
-            let guess = of_row.last().map(|&last| std::mem::replace(&mut followers[usize::from(last)], row));
-            of_row.push(match guess.filter(|&guess| key(guess).eq(key(row))) {
-                Some(guess) => of_row[guess],
-                None => series.number(key(row).collect())?,
-            });
+        stretches[before..].sort_by(|a, b| time(a).total_cmp(&time(b)));
+        for same in stretches[before..].chunk_by_mut(|a, b| time(a) == time(b)) {
+            same.iter_mut().for_each(|stretch| stretch.moment = firsts.len());
+            firsts.push(same[0].rows.start as u64);
         }
-        Ok((series, of_row))
     }
-}
-
-fn series_name(key: &[&str]) -> String {
-    // A channel number that was read as a sensor would be spelt 3.0.
-    let whole = |part: &&str| part.strip_suffix(".0").filter(|it| it.parse::<i64>().is_ok()).unwrap_or(part).to_owned();
-    let parts: Vec<String> = key.iter().filter(|part| !part.is_empty()).map(whole).collect();
-    if parts.is_empty() { "unnamed".into() } else { parts.join("_") }
-}
-
-/// The names of the series, and which one each row is of.
-fn find_series(data: &Table, names: &[&str], context: &Context) -> Result<(Vec<String>, Vec<u16>)> {
-    let position = |name: &&str| data.schema().position(name).map_err(anyhow::Error::msg);
-    let positions: Vec<usize> = names.iter().map(position).collect::<Result<_>>()?;
-    let spelt = |batch: &Batch| positions.iter().map(|&at| Ok(cast(&batch.columns[at], &DataType::Utf8)?)).collect();
-    let batches: Vec<Vec<ArrayRef>> = context.map(data.batches(), spelt)?;
-    let (mut series, mut of_row) = (Series::default(), Vec::with_capacity(data.len()));
-    context.stream(
-        &batches,
-        |columns| Series::of_batch(columns),
-        |(own, rows)| {
-            let numbers: Vec<u16> = own.keys.into_iter().map(|key| series.number(key)).collect::<Result<_>>()?;
-            of_row.extend(rows.into_iter().map(|own| numbers[usize::from(own)]));
-            Ok(())
-        },
-    )?;
-    Ok((series.keys.iter().map(|key| series_name(key)).collect(), of_row))
+    stretches.sort_by_key(|stretch| stretch.rows.start);
+    (stretches, firsts)
 }
 
 impl Pivot {
@@ -145,28 +105,34 @@ impl Pivot {
         (names, values)
     }
 
-    /// A column for each series. Each of `moments` is the rows of one unit and time. Fails with a row that clashes.
+    /// Fills in `columns`, one for each series. Fails with a row that clashes.
     fn spread(
         &self,
-        readings: &[f64],
-        moments: &[&[usize]],
+        readings: impl Iterator<Item = f64>,
+        stretches: &[Stretch],
         of_row: &[u16],
-        series: usize,
-    ) -> Result<Vec<Vec<f64>>, usize> {
-        let (mut columns, mut counts) = (vec![vec![f64::NAN; moments.len()]; series], vec![0.0; series]);
-        for (moment, rows) in moments.iter().enumerate() {
-            for &row in rows.iter().filter(|&&row| !readings[row].is_nan()) {
-                let own = usize::from(of_row[row]);
-                let (cell, count) = (&mut columns[own][moment], &mut counts[own]);
-                *count = if cell.is_nan() { 1.0 } else { *count + 1.0 };
+        columns: &mut [Vec<f64>],
+    ) -> Result<(), usize> {
+        let (mut readings, mut next_row) = (readings.enumerate(), 0);
+        // Memory that is never written costs nothing, and most cells have one reading.
+        let mut repeats: Vec<Vec<u32>> = columns.iter().map(|column| vec![0; column.len()]).collect();
+        for Stretch { rows, moment } in stretches {
+            let own = readings.by_ref().skip(rows.start - next_row).take(rows.len());
+            for (row, reading) in own.filter(|(_, reading)| !reading.is_nan()) {
+                let series = usize::from(of_row[row]);
+                let cell = &mut columns[series][*moment];
                 match self.duplicates {
-                    Duplicates::Fail if *count > 1.0 && *cell != readings[row] => return Err(row),
-                    Duplicates::Mean if *count > 1.0 => *cell += (readings[row] - *cell) / *count,
-                    _ => *cell = readings[row],
+                    Duplicates::Fail if !cell.is_nan() && *cell != reading => return Err(row),
+                    Duplicates::Mean if !cell.is_nan() => {
+                        repeats[series][*moment] += 1;
+                        *cell += (reading - *cell) / f64::from(repeats[series][*moment] + 1);
+                    }
+                    _ => *cell = reading,
                 }
             }
+            next_row = rows.end;
         }
-        Ok(columns)
+        Ok(())
     }
 }
 
@@ -197,39 +163,27 @@ impl Operator for Pivot {
             column.role == Role::Time || (column.role == Role::Unit && !names.contains(&column.name.as_str()))
         };
         let keys = data.retain_columns(is_key);
-        let units = if keys.schema().first(Role::Unit).is_some() {
-            timeline.units.clone()
-        } else {
-            Vec::from_iter(std::iter::once(0..data.len()))
-        };
-        let in_order = |unit: std::ops::Range<usize>| {
-            let mut rows: Vec<usize> = unit.collect();
-            rows.retain(|&row| !timeline.ticks[row].is_nan());
-            rows.sort_by(|&a, &b| timeline.ticks[a].total_cmp(&timeline.ticks[b]));
-            Ok(rows)
-        };
-        let units: Vec<Vec<usize>> = context.map(units, in_order)?;
-        let moments: Vec<&[usize]> =
-            units.iter().flat_map(|rows| rows.chunk_by(|&a, &b| timeline.ticks[a] == timeline.ticks[b])).collect();
-        let timeless = data.len() - units.iter().map(Vec::len).sum::<usize>();
+        let units = if keys.schema().first(Role::Unit).is_some() { &timeline.units[..] } else { &[0..data.len()] };
+        let (stretches, firsts) = find_moments(&timeline.ticks, units);
+        let (moments, timeless) = (firsts.len(), timeline.ticks.iter().filter(|time| time.is_nan()).count());
         if timeless > 0 {
             context.note(format!("Dropped {} with no time.", counted(timeless, "reading")));
         }
         let (series, of_row) = find_series(data, &names, context)?;
-        check_grid(moments.len() as f64, series.len() * values.len(), context)?;
+        check_grid(moments as f64, series.len() * values.len(), context)?;
         let mut wide = BTreeMap::new();
         for value in &values {
-            let columns = match self.spread(&data.values(value)?, &moments, &of_row, series.len()) {
-                Ok(columns) => columns,
-                Err(row) => bail!(
+            let position = data.number_position(value)?;
+            let readings = data.batches().flat_map(|batch| batch.numbers(position)).copied();
+            let mut columns = context.map(&series, |_| Ok(vec![f64::NAN; moments]))?;
+            if let Err(row) = self.spread(readings, &stretches, &of_row, &mut columns) {
+                let times = data.column(data.schema().position(&timeline.column.name).map_err(anyhow::Error::msg)?)?;
+                bail!(
                     "`{}` has different readings at {}; add the column that tells them apart to `names`, or set `duplicates`",
                     series[usize::from(of_row[row])],
-                    array_value_to_string(
-                        &data.column(data.schema().position(&timeline.column.name).map_err(anyhow::Error::msg)?)?,
-                        row
-                    )?
-                ),
-            };
+                    array_value_to_string(&times, row)?
+                );
+            }
             for (series, column) in series.iter().zip(columns) {
                 let name = if values.len() == 1 { series.clone() } else { format!("{value}_{series}") };
                 let is_new = keys.schema().columns.iter().all(|key| key.name != name)
@@ -237,7 +191,7 @@ impl Operator for Pivot {
                 ensure!(is_new, "two columns would be named `{name}`");
             }
         }
-        let firsts = context.take_rows(&keys, moments.iter().map(|rows| rows[0] as u64).collect())?;
+        let firsts = context.take_rows(&keys, firsts)?;
         let (mut schema, mut arrays) =
             (keys.schema().clone(), context.map(0..keys.schema().columns.len(), |at| firsts.column(at))?);
         schema.columns.extend(wide.keys().map(|name| Column::number(name, Role::Sensor)));
@@ -252,7 +206,7 @@ impl Operator for Pivot {
             "Pivoted {} to {} series of {}.",
             counted(data.len(), "row"),
             wide.len(),
-            counted(moments.len(), "row")
+            counted(moments, "row")
         ));
         arrays.extend(wide.into_values());
         let table = Table::from_columns(schema, &arrays, context.batch_rows()).with_row_numbers(firsts.row_numbers());

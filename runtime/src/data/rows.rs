@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use arrow::array::UInt64Array;
 use arrow::buffer::ScalarBuffer;
-use arrow::compute::take;
+use arrow::compute::interleave;
 use sensift_schemas::Split;
 
 use super::scanned::end_to_end;
 use super::table::Rows;
 use super::{Batch, Run, Scanned, Table};
-use crate::{Context, Cursor, parts};
+use crate::{Context, Cursor, Ranges, parts};
 
 const PREVIEW_STRETCHES: usize = 256;
 
@@ -97,11 +96,18 @@ impl Table {
 impl Context<'_> {
     /// The held rows of `table` at `positions`, with their numbers, as training rows of a single segment.
     pub fn take_rows(&self, table: &Table, positions: Vec<u64>) -> Result<Table> {
-        let (numbers, positions) = (table.row_numbers(), UInt64Array::from(positions));
-        let columns =
-            self.map(0..table.schema().columns.len(), |at| Ok(take(&table.column(at)?, &positions, None)?))?;
+        if positions.is_empty() {
+            return Ok(Table::new(table.schema().clone(), Vec::new()));
+        }
+        let (batches, lengths) = (table.batches().as_slice(), Ranges::of_lengths(table.batches().map(Batch::len)));
+        let mut places = Vec::with_capacity(positions.len());
+        for row in positions.into_iter().map(|position| position as usize) {
+            places.extend(lengths.locate(row..row + 1).map(|(batch, rows)| (batch, rows.start)));
+        }
+        let pieces = |at: usize| batches.iter().map(|batch| batch.columns[at].as_ref()).collect::<Vec<_>>();
+        let columns = self.map(0..table.schema().columns.len(), |at| Ok(interleave(&pieces(at), &places)?))?;
         let taken = Table::from_columns(table.schema().clone(), &columns, self.batch_rows());
-        Ok(taken.with_row_numbers(positions.values().iter().map(|&position| numbers[position as usize]).collect()))
+        Ok(taken.with_row_numbers(places.into_iter().map(|(batch, row)| batches[batch].rows[row]).collect()))
     }
 
     /// The rows of `table` in the order of `ranges`, which cover it, as training rows of a single segment.
