@@ -26,7 +26,7 @@ from .logs import SHAPES, save
 
 MOST_PEER_SECONDS = 6
 MOST_REPEATS = 5
-REPEATING_SECONDS = 0.15
+REPEATING_SECONDS = 0.6
 
 # The seconds of the whole, and those between reading and saving if they are known.
 Times = tuple[float, float | None]
