@@ -105,3 +105,13 @@ fn the_gap_is_saved_and_the_times_of_test_rows_do_not_move_it() {
     };
     assert_eq!([saved(2.0), saved(9.0)], [r#"{"gap":21.0}"#; 2]);
 }
+
+#[test]
+fn numbers_that_may_be_days_or_seconds_stay_numbers_and_the_choice_is_named() {
+    let log = "timestamp,x\n45362.25,1\n45362.5,2\n";
+    let (table, printed) = convert("log.csv", log, "");
+    assert!(table.numbers("timestamp") == [45362.25, 45362.5] && printed.contains("--time-unit"), "{printed}");
+    let (table, printed) = convert("log.csv", log, "--time-unit excel");
+    assert_eq!(table.text("timestamp"), ["2024-03-11T06:00:00", "2024-03-11T12:00:00"]);
+    assert!(![printed, convert("log.csv", log, "--time-unit plain").1].concat().contains("--time-unit"));
+}

@@ -1,5 +1,6 @@
 //! Finds the time among the columns, and turns what the files hold into it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
@@ -21,6 +22,8 @@ const DAY_SECONDS: f64 = 86_400.0;
 const HOUR: i64 = 3_600_000_000;
 /// 1970 in a spreadsheet's days.
 const UNIX_DAY: f64 = 25_569.0;
+/// From 1982 to 2064.
+const LIKELY_DAYS: Range<f64> = 30_000.0..60_000.0;
 
 /// Whether the name says "time" and nothing else, as `Time (s)` does and `response_time` does not.
 fn is_time_name(name: &str) -> bool {
@@ -40,6 +43,9 @@ pub struct TimeSource {
     /// The time of day, if it has a column of its own.
     pub clock: Option<String>,
     pub epoch: Option<Epoch>,
+    /// Whether it stays numbers that could as well be a spreadsheet's days as the seconds of a day.
+    #[serde(skip)]
+    pub may_be_days: bool,
     /// The zone of the result.
     pub zone: Option<Arc<str>>,
     /// The zone of the times that state none.
@@ -67,7 +73,7 @@ fn from_digits(number: f64) -> Option<i64> {
 impl Epoch {
     /// Only from 2001 to 2033, so that an uptime seldom passes for a date.
     fn guess(name: &str, first: f64) -> Option<Self> {
-        let is_serial = (30_000.0..60_000.0).contains(&first) && name.to_lowercase().contains("dat");
+        let is_serial = LIKELY_DAYS.contains(&first) && name.to_lowercase().contains("dat");
         let says_fraction = name
             .to_lowercase()
             .split(|it: char| !it.is_alphabetic())
@@ -149,6 +155,9 @@ impl TimeSource {
             kind,
             clock: clock.map(|it| it.name.clone()),
             epoch,
+            may_be_days: kind == Kind::Number
+                && read.time_unit.or(epoch).is_none()
+                && first_number.is_some_and(|first| LIKELY_DAYS.contains(&first)),
             zone: None,
             local: None,
         };

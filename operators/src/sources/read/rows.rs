@@ -256,5 +256,8 @@ impl<'a> Reader<'a> {
         if self.read.time.is_empty() || !clock.is_empty() || !epoch.is_empty() {
             context.note(format!("Took `{name}`{clock} as the time{epoch}."));
         }
+        if time.is_some_and(|time| time.may_be_days) {
+            context.note(format!("`{name}` stays plain numbers; if they are a spreadsheet's days, set `time_unit` (--time-unit) to excel."));
+        }
     }
 }
