@@ -36,6 +36,9 @@ impl Stretches {
 
     /// The column again.
     pub fn unrolled(&self) -> Result<ArrayRef, ArrowError> {
+        if self.lengths.iter().all(|&length| length == 1) {
+            return Ok(self.values.clone());
+        }
         let mut places = Vec::with_capacity(self.lengths.iter().sum());
         self.lengths.iter().zip(0..).for_each(|(&length, place)| places.extend(repeat_n(place, length)));
         take(&self.values, &UInt32Array::from(places), None)

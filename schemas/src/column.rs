@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use crate::unknown;
@@ -99,6 +99,12 @@ pub struct Schema {
 impl Schema {
     pub fn new(columns: Vec<Column>) -> Self {
         Self { columns }
+    }
+
+    /// The names and types alone, with every column free to be null.
+    pub fn to_arrow(&self) -> SchemaRef {
+        let fields = self.columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
+        arrow::datatypes::Schema::new(fields.collect::<Vec<_>>()).into()
     }
 
     pub fn position(&self, name: &str) -> Result<usize, String> {

@@ -1,10 +1,10 @@
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail, ensure};
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, TimeUnit};
+use arrow::datatypes::{DataType, TimeUnit};
 use schemars::JsonSchema;
 use sensift_runtime::{
     About, Context, Family, Mistakes, Operator, Port, QueryText, Replay, Run, Table, Value, nan_to_null,
@@ -45,8 +45,7 @@ const QUERY_BATCH_ROWS: usize = 1 << 13;
 /// Without internal columns, and with null for a missing number, as SQL expects.
 fn as_batches(table: &Table) -> Result<Vec<RecordBatch>> {
     let table = table.retain_columns(|column| column.role != Role::Internal);
-    let fields = table.schema().columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
-    let schema = Arc::new(arrow::datatypes::Schema::new(fields.collect::<Vec<_>>()));
+    let schema = table.schema().to_arrow();
     if table.is_empty() {
         return Ok(vec![RecordBatch::new_empty(schema)]);
     }

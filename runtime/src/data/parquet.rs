@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, StringArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Float64Type, SchemaRef};
+use arrow::datatypes::{DataType, Float64Type, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
@@ -101,8 +101,7 @@ pub struct RowGroup(Vec<ArrowColumnChunk>);
 
 impl ParquetFile {
     pub fn create(path: &Path, schema: &Schema) -> Result<(Self, ParquetEncoder)> {
-        let fields = schema.columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
-        let schema = Arc::new(arrow::datatypes::Schema::new(fields.collect::<Vec<_>>()));
+        let schema = schema.to_arrow();
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_statistics_enabled(EnabledStatistics::Chunk);
