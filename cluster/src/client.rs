@@ -24,6 +24,13 @@ const ATTEMPTS: usize = 3;
 const LAST_STAGE_TASKS: usize = 2;
 const CONNECTING: Duration = Duration::from_secs(10);
 
+/// A part's own error comes back as its answer, so any other is the cluster's. Only the scheduler's verdict on a job is
+/// final, as when no executor is left, unless that too was a failure to fetch.
+fn may_pass(error: &str) -> bool {
+    let is_verdict = error.split_once("Job ").is_some_and(|(_, rest)| rest.contains(" failed: "));
+    !is_verdict || error.to_lowercase().contains("fetch")
+}
+
 pub struct Client {
     address: Address,
     runtime: tokio::runtime::Runtime,
@@ -69,7 +76,7 @@ impl Client {
     async fn answers(&self, job: &[u8], parts: &BinaryArray) -> Result<Vec<RecordBatch>> {
         let mut outcome = self.query(job, parts).await;
         for _ in 1..ATTEMPTS {
-            if outcome.as_ref().is_err_and(|error| error.to_string().to_lowercase().contains("fetch")) {
+            if outcome.as_ref().is_err_and(|error| may_pass(&error.to_string())) {
                 outcome = self.query(job, parts).await;
             }
         }

@@ -52,7 +52,7 @@ impl std::fmt::Display for Address {
 
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    // DataFusion's planners are built unoptimised, and so have deep stacks.
+    // Some of DataFusion's planners are built unoptimised, and so have deep stacks.
     builder.thread_stack_size(16 << 20);
     // The allocator keeps what an idle thread once read, even after another has freed it, until that thread ends.
     builder.thread_keep_alive(Duration::from_millis(20));
