@@ -1,6 +1,7 @@
 //! The program from outside, as one test binary. Tests that need Chromium or the real data in `../shared/data` are
 //! ignored unless asked for.
 
+mod archives;
 mod caching;
 mod classifying;
 mod commands;

@@ -19,22 +19,33 @@ struct Storage {
 impl Storage {
     fn start(workspace: &Workspace) -> Self {
         let credentials = format!(r#"[{{"accessKey": "{KEY}", "secretKey": "{SECRET}"}}]"#);
-        let identities = format!(r#"{{"identities": [{{"name": "test", "credentials": {credentials}, "actions": ["Admin", "Read", "List"]}}]}}"#);
+        let identities = format!(
+            r#"{{"identities": [{{"name": "test", "credentials": {credentials}, "actions": ["Admin", "Read", "List"]}}]}}"#
+        );
         workspace.write("storage/s3.json", identities);
         let (mut weed, ports) = (Command::new("weed"), free_ports::<8>());
-        weed.args("server -s3 -dir=. -ip=127.0.0.1 -s3.config=s3.json -s3.port.iceberg=0 -master.peers=none".split(' '));
-        weed.args("-master.volumeSizeLimitMB=16 -volume.max=20 -filer.localSocket=f.sock -s3.localSocket=s.sock".split(' '));
+        weed.args(
+            "server -s3 -dir=. -ip=127.0.0.1 -s3.config=s3.json -s3.port.iceberg=0 -master.peers=none".split(' '),
+        );
+        weed.args(
+            "-master.volumeSizeLimitMB=16 -volume.max=20 -filer.localSocket=f.sock -s3.localSocket=s.sock".split(' '),
+        );
         for (part, ports) in ["master", "volume", "filer", "s3"].iter().zip(ports.chunks(2)) {
             weed.args([format!("-{part}.port={}", ports[0]), format!("-{part}.port.grpc={}", ports[1])]);
         }
-        Self { _server: Background::listening(weed.current_dir(workspace.path("storage")), ports[6]), filer: ports[4], s3: ports[6] }
+        Self {
+            _server: Background::listening(weed.current_dir(workspace.path("storage")), ports[6]),
+            filer: ports[4],
+            s3: ports[6],
+        }
     }
 
     fn put(&self, key: &str, bytes: &[u8]) {
         wait_until("the file is stored", || {
             let (mut filer, mut answer) = (TcpStream::connect(("127.0.0.1", self.filer)).unwrap(), String::new());
             let head = format!("PUT /buckets/{key} HTTP/1.0\r\nContent-Length: {}\r\n\r\n", bytes.len());
-            let sent = filer.write_all(&[head.as_bytes(), bytes].concat()).and_then(|()| filer.read_to_string(&mut answer));
+            let sent =
+                filer.write_all(&[head.as_bytes(), bytes].concat()).and_then(|()| filer.read_to_string(&mut answer));
             sent.is_ok() && answer.contains(" 201 ")
         });
     }
@@ -61,10 +72,14 @@ fn an_archive_in_a_bucket_ranks_as_on_disk_and_its_credentials_stay_unseen() {
     let local = results(&workspace, &format!("rank logs {question}"), &["ranking"]);
 
     for (path, memory) in [("logs/site=north", "1GB"), ("logs/*north/part-*.parquet", "6MB")] {
-        storage.call(&workspace, &format!("rank s3://plant/{path} {question} --memory {memory} --out out"), SECRET).succeeds();
+        storage
+            .call(&workspace, &format!("rank s3://plant/{path} {question} --memory {memory} --out out"), SECRET)
+            .succeeds();
         assert!(workspace.table("ranking").timeless() == local[0], "{path}");
         assert!(workspace.read("out/run.json").contains("s3://plant/logs/site=north/part-6.parquet"));
-        for saved in workspace.path("out").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain(workspace.cache_files()) {
+        for saved in
+            workspace.path("out").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain(workspace.cache_files())
+        {
             let text = String::from_utf8_lossy(&std::fs::read(&saved).unwrap()).into_owned();
             assert!(!text.contains(KEY) && !text.contains(SECRET), "{saved:?}");
         }

@@ -15,13 +15,18 @@ struct Cluster {
 impl Cluster {
     fn start(workspace: &Workspace) -> Self {
         let [port] = free_ports();
-        let scheduler = Background::listening(&mut workspace.command(&["cluster", "scheduler", "--port", &port.to_string()]), port);
+        let scheduler =
+            Background::listening(&mut workspace.command(&["cluster", "scheduler", "--port", &port.to_string()]), port);
         let executor = |number: usize| {
             let folder = workspace.write(&format!("executor-{number}/.keep"), "").path(&format!("executor-{number}"));
             let arguments = ["cluster", "executor", "--threads", "1", "--scheduler", &format!("127.0.0.1:{port}")];
             Background::start(workspace.command(&arguments).env("TMPDIR", folder))
         };
-        Self { _scheduler: scheduler, executors: (0..2).map(executor).collect(), flag: format!("--cluster df://127.0.0.1:{port}") }
+        Self {
+            _scheduler: scheduler,
+            executors: (0..2).map(executor).collect(),
+            flag: format!("--cluster df://127.0.0.1:{port}"),
+        }
     }
 }
 
@@ -75,5 +80,7 @@ fn a_cluster_selects_as_one_machine_does_and_names_a_damaged_file() {
 fn a_missing_scheduler_is_named_at_once() {
     let [port] = free_ports();
     let line = format!("rank logs --target y --cluster 127.0.0.1:{port}");
-    archive(&fleet(1, 100), 1, "parquet").sensift(&line).fails(1, &[&format!("cannot reach a scheduler at 127.0.0.1:{port}")]);
+    archive(&fleet(1, 100), 1, "parquet")
+        .sensift(&line)
+        .fails(1, &[&format!("cannot reach a scheduler at 127.0.0.1:{port}")]);
 }

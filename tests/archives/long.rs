@@ -9,7 +9,8 @@ const ROWS: usize = 2_300_000;
 pub fn long_log() -> Log {
     let mut noise = Noise(11);
     let a = noise.series(ROWS, 0.6);
-    let b: Vec<f64> = (0..ROWS).map(|row| if row % 50 == 7 { f64::NAN } else { row as f64 / 1e6 + noise.normal() }).collect();
+    let b: Vec<f64> =
+        (0..ROWS).map(|row| if row % 50 == 7 { f64::NAN } else { row as f64 / 1e6 + noise.normal() }).collect();
     let y: Vec<f64> = (0..ROWS).map(|row| a[row.saturating_sub(3)] + 0.5 * noise.normal()).collect();
     Log::default().with("time", (0..ROWS).map(|row| row as f64)).with("a", a).with("b", b).with("y", y)
 }

@@ -63,7 +63,12 @@ fn a_learner_gets_a_sample_that_can_be_drawn_again_and_every_test_row_is_scored(
 fn an_operator_that_needs_every_row_at_once_says_so() {
     let workspace = archive(&fleet(2, 30_000), 3, "parquet");
     let read = "log: { op: read, with: { path: logs, unit: unit } }";
-    workspace.write("p.yaml", format!("nodes:\n  {read}\n  slow: {{ op: resample, from: log, with: {{ every: 4 }} }}\noutputs: {{ slow: slow }}"));
+    workspace.write(
+        "p.yaml",
+        format!(
+            "nodes:\n  {read}\n  slow: {{ op: resample, from: log, with: {{ every: 4 }} }}\noutputs: {{ slow: slow }}"
+        ),
+    );
     workspace.sensift("run p.yaml --memory 2MB").fails(1, &["node `slow`", "all 60000 rows", "--memory"]);
 }
 
@@ -75,14 +80,18 @@ fn a_killed_run_resumes_from_its_cache() {
     wait_until("some nodes are cached", || workspace.cache_files().len() >= 6);
     drop(killed);
     let resumed = results(&workspace, &line, &["metrics"]);
-    assert_eq!([node(&workspace, "log")["cached"] == true, node(&workspace, "scores")["cached"] == true], [true, false]);
+    assert_eq!(
+        [node(&workspace, "log")["cached"] == true, node(&workspace, "scores")["cached"] == true],
+        [true, false]
+    );
     assert!(results(&workspace, &format!("{line} --no-cache"), &["metrics"]) == resumed);
 }
 
 #[test]
 fn a_sentinel_in_one_file_of_many_is_found() {
     let log = fleet(6, 10_000);
-    let marked = log.column("c").iter().enumerate().map(|(row, &it)| if (41_000..41_003).contains(&row) { -200.0 } else { it });
+    let marked =
+        log.column("c").iter().enumerate().map(|(row, &it)| if (41_000..41_003).contains(&row) { -200.0 } else { it });
     let workspace = archive(&log.clone().with("c", marked), 20, "parquet");
     workspace.sensift(&format!("{RANK} --memory 6MB")).fails(1, &["-200 stands 3 times in `c`"]);
 }
@@ -92,7 +101,10 @@ fn a_damaged_file_is_named() {
     let workspace = archive(&fleet(6, 10_000), 7, "parquet");
     let mut bytes = std::fs::read(workspace.path("logs/part-4.parquet")).unwrap();
     bytes[4..20_000].fill(0xff);
-    workspace.write("logs/part-4.parquet", bytes).sensift(&format!("{RANK} --memory 6MB")).fails(1, &["part-4.parquet"]);
+    workspace
+        .write("logs/part-4.parquet", bytes)
+        .sensift(&format!("{RANK} --memory 6MB"))
+        .fails(1, &["part-4.parquet"]);
 }
 
 fn run_on_a_full_disk(workspace: &Workspace) -> String {
