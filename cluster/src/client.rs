@@ -3,33 +3,26 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use arrow::array::{AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::UInt32Type;
 use ballista::prelude::{SessionConfigExt, SessionContextExt};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::AggregateUDF;
-use datafusion::prelude::{SessionConfig, SessionContext, col, lit};
+use datafusion::prelude::{SessionContext, col, lit};
 use sensift_runtime::{Cluster, Registry, Stop};
 
-use crate::Address;
 use crate::aggregate::{DONE, aggregate};
 use crate::codec::Codec;
+use crate::network::{Address, LOST, MOST_MESSAGE_BYTES, PATIENCE_SECONDS, runtime, session_config};
 use crate::parts::{NUMBER, PART, Parts};
-use crate::servers::{MOST_MESSAGE_BYTES, runtime};
 
 /// Ballista mends a job that loses an executor, but not the fetching of a finished job's answers.
 const ATTEMPTS: usize = 3;
+/// How Ballista reports a cancelled job. Our scheduler cancels only those that have no executor.
+const CANCELLED: &str = " failed: Cancelled";
 /// The answers only pass through the last stage.
 const LAST_STAGE_TASKS: usize = 2;
-const CONNECTING: Duration = Duration::from_secs(10);
-
-/// A part's own error comes back as its answer, so any other is the cluster's. Only the scheduler's verdict on a job is
-/// final, as when no executor is left, unless that too was a failure to fetch.
-fn may_pass(error: &str) -> bool {
-    let is_verdict = error.split_once("Job ").is_some_and(|(_, rest)| rest.contains(" failed: "));
-    !is_verdict || error.to_lowercase().contains("fetch")
-}
 
 pub struct Client {
     address: Address,
@@ -47,7 +40,7 @@ impl std::fmt::Debug for Client {
 impl Client {
     /// Fails at once if nothing listens at `address`.
     pub fn connect(address: Address, registry: &Registry) -> Result<Self> {
-        let config = SessionConfig::new_with_ballista()
+        let config = session_config()
             .with_ballista_logical_extension_codec(Arc::new(Codec::default()))
             .with_ballista_grpc_client_max_message_size(MOST_MESSAGE_BYTES as usize)
             .with_target_partitions(LAST_STAGE_TASKS)
@@ -57,7 +50,7 @@ impl Client {
         let (runtime, state) =
             (runtime()?, SessionStateBuilder::new().with_config(config).with_default_features().build());
         let session = runtime.block_on(async {
-            tokio::time::timeout(CONNECTING, tokio::net::TcpStream::connect(address.to_string())).await??;
+            tokio::time::timeout(LOST, tokio::net::TcpStream::connect(address.to_string())).await??;
             anyhow::Ok(SessionContext::remote_with_state(&format!("df://{address}"), state).await?)
         });
         let session = session.with_context(|| format!("cannot reach a scheduler at {address}"))?;
@@ -74,13 +67,20 @@ impl Client {
     }
 
     async fn answers(&self, job: &[u8], parts: &BinaryArray) -> Result<Vec<RecordBatch>> {
-        let mut outcome = self.query(job, parts).await;
-        for _ in 1..ATTEMPTS {
-            if outcome.as_ref().is_err_and(|error| may_pass(&error.to_string())) {
-                outcome = self.query(job, parts).await;
-            }
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            // A part's own error comes back as its answer, so this one is the cluster's.
+            let error = match self.query(job, parts).await {
+                Ok(batches) => return Ok(batches),
+                Err(error) => error.to_string(),
+            };
+            ensure!(
+                !error.ends_with(CANCELLED),
+                "{self:?} has had no executor for {PATIENCE_SECONDS} seconds; start one with `sensift cluster executor`"
+            );
+            ensure!(attempts < ATTEMPTS, "{self:?} failed: {error}");
         }
-        outcome.map_err(|error| anyhow!("{self:?} failed: {error}"))
     }
 }
 

@@ -7,8 +7,13 @@
 mod aggregate;
 mod client;
 mod codec;
+mod executor;
+mod network;
 mod parts;
-mod servers;
+mod scheduler;
+mod warnings;
 
 pub use client::Client;
-pub use servers::{Address, Executor, serve_executor, serve_scheduler};
+pub use executor::Executor;
+pub use network::Address;
+pub use scheduler::serve_scheduler;

@@ -22,7 +22,7 @@ pub enum ClusterRole {
         /// The scheduler to work for
         #[arg(long, value_name = "URL", default_value = "127.0.0.1:50050")]
         scheduler: String,
-        /// Listen on this port and the next [default: any two that are free]
+        /// The port to listen on [default: any that is free]
         #[arg(long)]
         port: Option<u16>,
         /// How many threads compute [default: one for each core]

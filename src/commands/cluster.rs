@@ -10,12 +10,12 @@ mod present {
     use std::sync::Arc;
 
     use anyhow::{Context, Result};
-    use sensift_cluster::{Address, Client, Executor, serve_executor, serve_scheduler};
-    use sensift_runtime::{Cluster, Registry, Settings};
+    use sensift_cluster::{Address, Client, Executor, serve_scheduler};
+    use sensift_runtime::{Cluster, Registry, Settings, Stop};
 
     use crate::arguments::ClusterRole;
     use crate::commands::WrongUsage;
-    use crate::commands::run::thread_count;
+    use crate::commands::run::{stop_on_interrupt, thread_count};
 
     fn address(url: &str) -> Result<Address> {
         url.parse().map_err(|error| WrongUsage::from(format!("the scheduler's address: {error}")))
@@ -38,11 +38,10 @@ mod present {
                 let folder = tempfile::Builder::new().prefix("sensift-executor-").tempdir_in(&place);
                 let folder = folder.with_context(|| format!("cannot write in {}", place.display()))?;
                 eprintln!("Starting an executor with {threads} threads for the scheduler at {scheduler}.");
-                let (bind, advertised) = (listening.bind, listening.advertise);
-                serve_executor(
-                    Executor { scheduler, bind, advertised, port, threads, folder: folder.path().into() },
-                    registry,
-                )?;
+                let (bind, advertised, stop) = (listening.bind, listening.advertise, Stop::default());
+                stop_on_interrupt(stop.clone())?;
+                Executor { scheduler, bind, advertised, port, threads, folder: folder.path().into() }
+                    .serve(registry, &stop)?;
             }
         }
         Ok(String::new())

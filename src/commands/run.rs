@@ -80,7 +80,7 @@ fn default_memory() -> u64 {
 }
 
 /// The first Ctrl-C stops the run tidily, and a second ends the process at once.
-fn stop_on_interrupt(stop: Stop) -> Result<()> {
+pub fn stop_on_interrupt(stop: Stop) -> Result<()> {
     let was_interrupted = AtomicBool::new(false);
     Ok(ctrlc::set_handler(move || {
         if was_interrupted.swap(true, Ordering::Relaxed) {
