@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::{Frame, Log, Outcome, Workspace, repository};
+use crate::support::{Frame, Log, Outcome, Workspace, repository, signal};
 
 const RUN: &str = "run pipeline.yaml --out out --allow-external";
 
@@ -142,7 +142,7 @@ fn ctrl_c_leaves_no_program_behind() {
     let workspace = with_script(HANGS, "");
     let run = workspace.command(&RUN.split(' ').collect::<Vec<_>>()).stderr(Stdio::piped()).spawn().unwrap();
     assert!(eventually(|| workspace.path("pid").exists()) && !has_ended(&workspace));
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", run.id())]).status().unwrap().success());
+    signal(&run, "INT");
     assert_eq!(run.wait_with_output().unwrap().status.code(), Some(130));
     assert!(eventually(|| has_ended(&workspace)));
 }

@@ -1,10 +1,10 @@
 //! A run folder appears whole or not at all, and harms no other file.
 
 use std::collections::BTreeMap;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
-use crate::support::{Log, Workspace};
+use crate::support::{Log, Workspace, signal};
 
 const RANK: &str = "rank log.csv --target y --out out";
 /// Would boost for hours.
@@ -91,7 +91,7 @@ fn ctrl_c_stops_the_run_and_leaves_nothing() {
     workspace.write("p.yaml", format!("nodes:{ENDLESS}"));
     let child = workspace.command(&["run", "p.yaml", "--out", "out"]).stderr(Stdio::piped()).spawn().unwrap();
     std::thread::sleep(Duration::from_secs(2));
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    signal(&child, "INT");
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(130), &b"error: the run was stopped\n"[..]));
     assert_eq!(contents(&workspace, "").into_keys().collect::<Vec<_>>(), ["p.yaml"]);

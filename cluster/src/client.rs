@@ -7,19 +7,26 @@ use anyhow::{Context as _, Result, bail, ensure};
 use arrow::array::{AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::UInt32Type;
 use ballista::prelude::{SessionConfigExt, SessionContextExt};
+use ballista_core::execution_plans::DistributedQueryExec;
+use ballista_core::serde::protobuf::CancelJobParams;
+use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::AggregateUDF;
+use datafusion::physical_plan::{ExecutionPlan, collect};
 use datafusion::prelude::{SessionContext, col, lit};
+use datafusion_proto::protobuf::LogicalPlanNode;
 use sensift_runtime::{Cluster, Registry, Stop};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 
 use crate::aggregate::{DONE, aggregate};
 use crate::codec::Codec;
-use crate::network::{Address, LOST, MOST_MESSAGE_BYTES, PATIENCE_SECONDS, runtime, session_config};
+use crate::network::{Address, CHECK, LOST, MOST_MESSAGE_BYTES, PATIENCE_SECONDS, runtime, session_config};
 use crate::parts::{NUMBER, PART, Parts};
 
 /// Ballista mends a job that loses an executor, but not the fetching of a finished job's answers.
 const ATTEMPTS: usize = 3;
-/// How Ballista reports a cancelled job. Our scheduler cancels only those that have no executor.
+/// How Ballista reports a cancelled job. Unless its own client did that, it had no executor.
 const CANCELLED: &str = " failed: Cancelled";
 /// The answers only pass through the last stage.
 const LAST_STAGE_TASKS: usize = 2;
@@ -37,6 +44,20 @@ impl std::fmt::Debug for Client {
     }
 }
 
+async fn reach(scheduler: &Address) -> Result<()> {
+    let connected = async { anyhow::Ok(timeout(LOST, TcpStream::connect(scheduler.to_string())).await??) };
+    connected.await.map(drop).with_context(|| format!("cannot reach a scheduler at {scheduler}"))
+}
+
+async fn stopped(stop: &Stop) -> anyhow::Error {
+    loop {
+        match stop.check() {
+            Ok(()) => tokio::time::sleep(Duration::from_millis(100)).await,
+            Err(stopped) => return stopped.into(),
+        }
+    }
+}
+
 impl Client {
     /// Fails at once if nothing listens at `address`.
     pub fn connect(address: Address, registry: &Registry) -> Result<Self> {
@@ -50,52 +71,60 @@ impl Client {
         let (runtime, state) =
             (runtime()?, SessionStateBuilder::new().with_config(config).with_default_features().build());
         let session = runtime.block_on(async {
-            tokio::time::timeout(LOST, tokio::net::TcpStream::connect(address.to_string())).await??;
+            reach(&address).await?;
             anyhow::Ok(SessionContext::remote_with_state(&format!("df://{address}"), state).await?)
-        });
-        let session = session.with_context(|| format!("cannot reach a scheduler at {address}"))?;
+        })?;
         Ok(Self { address, runtime, session, aggregate: aggregate(registry) })
     }
 
-    async fn query(&self, job: &[u8], parts: &BinaryArray) -> datafusion::error::Result<Vec<RecordBatch>> {
+    async fn plan(&self, job: &[u8], parts: &BinaryArray) -> Result<Arc<dyn ExecutionPlan>> {
         let answer = self.aggregate.call(vec![lit(job), col(PART)]).alias("answer");
-        self.session
-            .read_table(Arc::new(Parts(parts.clone())))?
-            .aggregate(vec![col(NUMBER)], vec![answer])?
-            .collect()
-            .await
+        let query = self.session.read_table(Arc::new(Parts(parts.clone())))?.aggregate(vec![col(NUMBER)], vec![answer]);
+        Ok(query?.create_physical_plan().await?)
     }
 
-    async fn answers(&self, job: &[u8], parts: &BinaryArray) -> Result<Vec<RecordBatch>> {
+    /// Ballista would go on with a job that nobody waits for.
+    async fn cancel(&self, plan: &dyn ExecutionPlan) -> Result<()> {
+        let job = plan.downcast_ref::<DistributedQueryExec<LogicalPlanNode>>().and_then(DistributedQueryExec::job_id);
+        if let Some(job) = job {
+            let mut scheduler = SchedulerGrpcClient::connect(format!("http://{}", self.address)).await?;
+            scheduler.cancel_job(CancelJobParams { job_id: job.into() }).await?;
+        }
+        Ok(())
+    }
+
+    async fn answers(&self, job: &[u8], parts: &BinaryArray, stop: &Stop) -> Result<Vec<RecordBatch>> {
         let mut attempts = 0;
         loop {
             attempts += 1;
+            let plan = self.plan(job, parts).await?;
             // A part's own error comes back as its answer, so this one is the cluster's.
-            let error = match self.query(job, parts).await {
-                Ok(batches) => return Ok(batches),
-                Err(error) => error.to_string(),
+            let error = tokio::select! {
+                answers = collect(plan.clone(), self.session.task_ctx()) => match answers {
+                    Ok(batches) => return Ok(batches),
+                    Err(error) => error.to_string(),
+                },
+                stopped = stopped(stop) => {
+                    // If this fails, the job only runs to its end.
+                    let _ = timeout(CHECK, self.cancel(&*plan)).await;
+                    return Err(stopped);
+                }
             };
             ensure!(
                 !error.ends_with(CANCELLED),
                 "{self:?} has had no executor for {PATIENCE_SECONDS} seconds; start one with `sensift cluster executor`"
             );
-            ensure!(attempts < ATTEMPTS, "{self:?} failed: {error}");
+            if attempts == ATTEMPTS {
+                reach(&self.address).await?;
+                bail!("{self:?} failed: {error}");
+            }
         }
     }
 }
 
 impl Cluster for Client {
     fn run(&self, job: &[u8], parts: Vec<Vec<u8>>, stop: &Stop) -> Result<Vec<Vec<u8>>> {
-        let batches = self.runtime.block_on(async {
-            let parts = BinaryArray::from_iter_values(&parts);
-            let mut answers = std::pin::pin!(self.answers(job, &parts));
-            loop {
-                match tokio::time::timeout(Duration::from_millis(100), &mut answers).await {
-                    Ok(answers) => return answers,
-                    Err(_) => stop.check()?,
-                }
-            }
-        })?;
+        let batches = self.runtime.block_on(self.answers(job, &BinaryArray::from_iter_values(&parts), stop))?;
         let mut outputs = vec![None; parts.len()];
         for batch in batches {
             let numbers = batch.column(0).as_primitive::<UInt32Type>().values();

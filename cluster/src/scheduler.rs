@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use ballista_core::utils::default_session_builder;
@@ -18,6 +18,8 @@ use crate::aggregate::aggregate;
 use crate::codec::Codec;
 use crate::network::{CHECK, LOST, MOST_MESSAGE_BYTES, PATIENCE_SECONDS, SCHEDULING, host_for_others, runtime};
 use crate::warnings::show_warnings;
+
+type Scheduler = SchedulerServer<LogicalPlanNode, PhysicalPlanNode>;
 
 /// Runs until the process is ended.
 pub fn serve_scheduler(address: SocketAddr, advertised: Option<String>, registry: &Registry) -> Result<()> {
@@ -48,6 +50,7 @@ pub fn serve_scheduler(address: SocketAddr, advertised: Option<String>, registry
         let scheduler = create_scheduler(BallistaCluster::new_from_config(&config).await?, config.into()).await?;
         tokio::select! {
             ended = cancel_stranded_jobs(&scheduler) => ended,
+            ended = announce_jobs(&scheduler) => ended,
             ended = start_grpc_service(address, scheduler.clone()) => Ok(ended?),
         }
     };
@@ -55,7 +58,7 @@ pub fn serve_scheduler(address: SocketAddr, advertised: Option<String>, registry
 }
 
 /// Ballista gives up only on a job that saw the last executor go. One that came later would wait for ever.
-async fn cancel_stranded_jobs(scheduler: &SchedulerServer<LogicalPlanNode, PhysicalPlanNode>) -> Result<()> {
+async fn cancel_stranded_jobs(scheduler: &Scheduler) -> Result<()> {
     let mut stranded_since = Instant::now();
     loop {
         tokio::time::sleep(CHECK).await;
@@ -67,5 +70,20 @@ async fn cancel_stranded_jobs(scheduler: &SchedulerServer<LogicalPlanNode, Physi
                 scheduler.cancel_job(job.clone()).await?;
             }
         }
+    }
+}
+
+/// A client can cancel its job once a report of progress names it, and Ballista sends none before the scanning is over.
+async fn announce_jobs(scheduler: &Scheduler) -> Result<()> {
+    let tasks = &scheduler.state.task_manager;
+    let mut announced = tasks.get_running_job_cache();
+    loop {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        let jobs = tasks.get_running_job_cache();
+        for job in jobs.keys().filter(|&job| !announced.contains_key(job)) {
+            // It may have ended meanwhile.
+            let _ = tasks.update_job(job).await;
+        }
+        announced = jobs;
     }
 }

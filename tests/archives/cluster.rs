@@ -3,13 +3,13 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use super::long::{PIPELINE, TABLES, long_log};
 use super::{Background, archive, fleet, free_ports, node, results, wait_until};
-use crate::support::{Frame, Workspace};
+use crate::support::{Frame, Workspace, signal};
 
 struct Cluster {
     scheduler: Background,
@@ -69,10 +69,6 @@ fn long_run() -> (Workspace, Vec<Frame>) {
     (workspace, local)
 }
 
-fn signal(process: &Background, name: &str) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.0.id())]).status().unwrap().success());
-}
-
 /// A port that leads to the scheduler's. Once `is_failing` is set, the next task is lost with its connection.
 fn unreliable_link(scheduler: u16, is_failing: Arc<AtomicBool>) -> u16 {
     /// A task is longer than this, and the scheduler's other replies are shorter.
@@ -126,7 +122,7 @@ fn a_cluster_ranks_as_one_machine_does_even_when_an_executor_is_killed_midway() 
 fn a_run_outlives_a_frozen_executor() {
     let (workspace, local) = long_run();
     let cluster = Cluster::start(&workspace);
-    assert!(cluster.results_despite(&workspace, |cluster| signal(&cluster.executors[1], "STOP")) == local);
+    assert!(cluster.results_despite(&workspace, |cluster| signal(&cluster.executors[1].0, "STOP")) == local);
 }
 
 #[test]
@@ -150,10 +146,32 @@ fn executors_rejoin_a_new_scheduler_and_leave_no_files_when_stopped_without_one(
 
     drop(cluster.scheduler);
     for (number, executor) in cluster.executors.iter_mut().enumerate() {
-        signal(executor, "TERM");
+        signal(&executor.0, "TERM");
         wait_until("the executor ends", || executor.0.try_wait().unwrap().is_some());
         assert_eq!(answers_in(&workspace.path(&format!("executor-{number}"))), 0);
     }
+}
+
+#[test]
+fn an_interrupted_run_leaves_no_work_on_the_cluster() {
+    let workspace = archive(&fleet(1, 100), 1, "parquet");
+    let mut cluster = Cluster::without_executors(&workspace);
+    let line = cluster.line("rank logs --target y --no-cache");
+    let mut run = Background::start(&mut workspace.command(&line.split(' ').collect::<Vec<_>>()));
+    std::thread::sleep(Duration::from_secs(2));
+    signal(&run.0, "INT");
+    assert_eq!(run.0.wait().unwrap().code(), Some(130));
+
+    // An executor has a folder for each job. A job left over would add one to the first run's.
+    cluster.add_executor(&workspace, cluster.port);
+    let jobs_after_a_run = || {
+        workspace.sensift(&line).succeeds();
+        let folders = workspace.path("executor-0").read_dir().unwrap().flatten();
+        let inside = folders.flat_map(|entry| entry.path().read_dir()).flatten().flatten();
+        inside.filter(|entry| answers_in(&entry.path()) > 0).count()
+    };
+    let (first, both) = (jobs_after_a_run(), jobs_after_a_run());
+    assert!(first > 0 && both == 2 * first, "{first} and {both}");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use crate::support::{Frame, Log, Outcome, Workspace};
+use crate::support::{Frame, Log, Outcome, Workspace, signal};
 
 /// Only a fault makes a test wait this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -179,7 +179,7 @@ impl Running {
 
     /// Its input stays open, so that only the signal can end it.
     fn interrupt(mut self) -> Outcome {
-        assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", self.child.id())]).status().unwrap().success());
+        signal(&self.child, "INT");
         self.child.wait().unwrap();
         self.end()
     }

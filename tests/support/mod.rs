@@ -8,4 +8,4 @@ mod program;
 pub use frame::Frame;
 pub use log::{Log, Noise};
 pub use planted::recall;
-pub use program::{Outcome, Workspace, repository, shared_data};
+pub use program::{Outcome, Workspace, repository, shared_data, signal};
