@@ -9,6 +9,7 @@ from pathlib import Path
 from . import (
     agreement,
     archive,
+    cluster,
     drift,
     explainers,
     first_paper,
@@ -36,6 +37,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Sensift], None], bool]] = {
     "agreement": (agreement.main, False),
     "archive": (archive.main, False),
     "many-sensors": (archive.wide, False),
+    "cluster": (cluster.main, False),
     "convert": (reading.main, False),
     "serving": (serving.main, False),
     "report": (report.main, False),
